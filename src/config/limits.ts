@@ -1,0 +1,33 @@
+import { z } from 'zod';
+import { count } from './values.ts';
+
+const KB = 1024;
+const MB = 1024 * KB;
+
+export const limits = z.strictObject({
+  requestBytes: count.default(8 * MB),
+  socketMessageBytes: count.default(8 * MB),
+  queryTokens: count.default(10_000),
+  queryDepth: count.default(20),
+  queryAliases: count.default(100),
+  queryCost: count.default(1_000_000),
+  requestsPerSecond: count.default(5_000),
+  subscriptionsPerSocket: count.default(1_000),
+  subscriptionsPerToken: count.default(20_000),
+  pageSize: count.default(500),
+  promptBytes: count.default(MB),
+  answerBytes: count.default(16 * MB),
+  toolValueBytes: count.default(MB),
+  metadataBytes: count.default(64 * KB),
+  stateValueBytes: count.default(MB),
+  stateBytes: count.default(16 * MB),
+  stateKeys: count.default(10_000),
+  jsonDepth: count.default(64),
+  queuedRunsPerThread: count.default(1_000),
+  queuedRunsPerTenant: count.default(100_000),
+  sessionsPerThread: count.default(1_000),
+  stepsPerRun: count.default(10_000),
+  stepDepth: count.default(16),
+});
+
+export type Limits = z.output<typeof limits>;

@@ -1,0 +1,4 @@
+import { z } from 'zod';
+
+/** The configuration's `providers` section. */
+export const providers = z.record(z.string(), z.unknown());

@@ -1,0 +1,62 @@
+import type { Usd } from './money.ts';
+
+export const EXECUTOR_TYPES = ['model', 'code', 'pipeline', 'claude-code', 'codex', 'opencode', 'acp'] as const;
+export type ExecutorType = (typeof EXECUTOR_TYPES)[number];
+
+/** A coding agent is a program with a working directory and a memory of its own. */
+export const isCodingExecutor = (type: ExecutorType): boolean =>
+  type !== 'model' && type !== 'code' && type !== 'pipeline';
+
+/** From the least permissive to the most. */
+export const PERMISSION_MODES = ['reject-all', 'prompt', 'accept-edits', 'bypass-permissions'] as const;
+export type PermissionMode = (typeof PERMISSION_MODES)[number];
+
+/** From the least effort to the most. */
+export const REASONING_EFFORTS = ['none', 'low', 'medium', 'high'] as const;
+export type ReasoningEffort = (typeof REASONING_EFFORTS)[number];
+
+export const DELIVERIES = ['state', 'next-turn', 'wake'] as const;
+export type Delivery = (typeof DELIVERIES)[number];
+
+export const WHEN_BUSY = ['queue', 'replace', 'reject'] as const;
+export type WhenBusy = (typeof WHEN_BUSY)[number];
+
+/** What the configuration sets for an agent, and a caller may narrow for a session. */
+export interface AgentOptions {
+  readonly model?: string | undefined;
+  readonly systemPrompt?: string | undefined;
+  readonly permissionMode?: PermissionMode | undefined;
+  readonly reasoning?: ReasoningEffort | undefined;
+  readonly maxTokens?: number | undefined;
+  readonly maxTurns?: number | undefined;
+}
+
+/** A task that is dispatched without being asked for. */
+export interface Trigger {
+  readonly task: string;
+  readonly agent: string;
+  readonly delivery: Delivery;
+  readonly whenBusy: WhenBusy;
+  readonly timeoutSeconds?: number | undefined;
+}
+
+/** As much of an agent's definition as the rules need. */
+export interface AgentRules {
+  readonly name: string;
+  readonly executor: ExecutorType;
+  readonly model?: string | undefined;
+  readonly idempotent?: boolean | undefined;
+  readonly timeoutSeconds: number;
+  readonly budgetUsd?: Usd | undefined;
+  readonly tenants?: readonly string[] | '*' | undefined;
+  readonly onTurnComplete: readonly Trigger[];
+  readonly onStateChange: readonly (Trigger & { readonly key: string })[];
+}
+
+export const DEFAULT_TENANT = 'default';
+
+/** A coding agent runs commands as the server's user, so other tenants get it only by name. */
+export function isOpenTo(agent: AgentRules, tenant: string): boolean {
+  const tenants = agent.tenants ?? (isCodingExecutor(agent.executor) ? [DEFAULT_TENANT] : '*');
+  return tenants === '*' || tenants.includes(tenant);
+}

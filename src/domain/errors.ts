@@ -1,0 +1,74 @@
+export const REFUSAL_CODES = [
+  'NOT_FOUND',
+  'INVALID_INPUT',
+  'FORBIDDEN',
+  'CONFLICT',
+  'SESSION_CLOSED',
+  'BUSY',
+  'BUDGET_EXCEEDED',
+  'EXECUTOR_UNAVAILABLE',
+  'LIMIT_EXCEEDED',
+] as const;
+export type RefusalCode = (typeof REFUSAL_CODES)[number];
+
+/** A request that was turned down, for a reason that its caller can act on. Nothing was written. */
+export class Refusal extends Error {
+  override readonly name = 'Refusal';
+
+  constructor(
+    readonly code: RefusalCode,
+    message: string,
+    /** The input field at fault. */
+    readonly field?: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Worded alike for an unknown id and for one that the caller may not see. */
+export const notFound = (noun: string, field?: string): Refusal =>
+  new Refusal('NOT_FOUND', `There is no such ${noun}.`, field);
+
+export const RUN_ERROR_CODES = [
+  'PROVIDER',
+  'AUTHENTICATION',
+  'RATE_LIMITED',
+  'CONTENT_FILTERED',
+  'CONTEXT_TOO_LONG',
+  'STREAM_INTERRUPTED',
+  'TIMEOUT',
+  'BUDGET_EXCEEDED',
+  'EXECUTOR_UNAVAILABLE',
+  'AGENT',
+  'INTERRUPTED',
+] as const;
+export type RunErrorCode = (typeof RUN_ERROR_CODES)[number];
+
+export interface RunError {
+  readonly code: RunErrorCode;
+  readonly message: string;
+}
+
+/** Thrown by an executor to fail its run with a chosen code. Any other error fails it as AGENT. */
+export class RunFailure extends Error implements RunError {
+  override readonly name = 'RunFailure';
+
+  constructor(
+    readonly code: RunErrorCode,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** The worker's attempt is no longer the run's current one, so it must stop. */
+export class LeaseLost extends Error {
+  override readonly name = 'LeaseLost';
+}
+
+/** A fault in how the server was set up. The command prints its message and no stack trace. */
+export class SetupError extends Error {
+  override readonly name = 'SetupError';
+}
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

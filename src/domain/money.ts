@@ -1,0 +1,17 @@
+import { Decimal } from 'decimal.js';
+
+/** US dollars as an exact decimal in plain notation, such as "0.0019". */
+export type Usd = string;
+
+export const USD_DECIMALS = 18;
+
+/** Wide enough that no sum or product of amounts is ever rounded. */
+export const Exact = Decimal.clone({ precision: 60 });
+
+export const toUsd = (amount: Decimal.Value): Usd => new Exact(amount).toDecimalPlaces(USD_DECIMALS).toFixed();
+
+/** Null stands for "unknown", so it adds nothing and two of them stay unknown. */
+export const addUsd = (a: Usd | null, b: Usd | null): Usd | null =>
+  a === null || b === null ? (a ?? b) : Exact.add(a, b).toFixed();
+
+export const hasReached = (spent: Usd | null, limit: Usd): boolean => new Exact(spent ?? 0).gte(limit);

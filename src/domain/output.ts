@@ -1,0 +1,67 @@
+import type { Usage } from './cost.ts';
+import type { RunError } from './errors.ts';
+import type { Json } from './json.ts';
+import type { Usd } from './money.ts';
+import type { Answer, FileChange, Question, ToolCallStatus } from './records.ts';
+
+export interface ToolRequest {
+  /** The executor's own id for the call, unique within the run. */
+  readonly callId: string;
+  readonly name: string;
+  readonly input: Json;
+  /** Stored with the call and handed back in the history. Callers never see it. */
+  readonly providerData?: Json;
+}
+
+export interface ApprovalRequest extends ToolRequest {
+  /** Makes it a question. The answer's message is then the user's reply. */
+  readonly question?: Question;
+}
+
+export type ToolResultStatus = Extract<ToolCallStatus, 'COMPLETED' | 'FAILED' | 'DENIED'>;
+
+/** All that an executor can tell the outside. */
+export type Output = Readonly<
+  | { type: 'text'; text: string }
+  | { type: 'reasoning'; text: string }
+  /** The call is under way. For a call that is already known, this only updates its input. */
+  | ({ type: 'tool-call' } & ToolRequest)
+  /** Ignored for a call that has already ended, such as one that the user denied. */
+  | { type: 'tool-result'; callId: string; status: ToolResultStatus; output: Json }
+  /** Spend may follow. Unless `usage` or `failed-try` comes next, the run is charged an unknown amount. */
+  | { type: 'model-call'; modelId: string | null }
+  | { type: 'failed-try'; modelId: string; error: RunError }
+  /**
+   * What was used since the last report, never a running total. `askedModelId` prices it when the model that answered
+   * has no configured price of its own.
+   */
+  | { type: 'usage'; modelId: string | null; askedModelId?: string; usage: Usage | null; reportedUsd?: Usd }
+  /** The agent's own memory now holds this turn's prompt, and this handle reopens that memory. */
+  | { type: 'resume'; handle: Json }
+  | { type: 'files'; changes: readonly FileChange[] }
+  /** The answer stopped at a limit on tokens or turns. */
+  | { type: 'truncated' }
+  /** A structured answer, which stands for the text as a task's or a step's result. */
+  | { type: 'value'; value: Json }
+>;
+
+export type HistoryPart = Readonly<
+  | { type: 'text' | 'reasoning'; text: string }
+  | {
+      type: 'tool-call';
+      callId: string;
+      name: string;
+      input: Json;
+      providerData: Json;
+      status: ToolCallStatus;
+      /** In a history every call has one, also when it was denied or canceled. */
+      output: Json;
+      answer: Answer | null;
+    }
+>;
+
+/** A message as an agent gets it. A task's text is already marked as a task's output. */
+export interface HistoryMessage {
+  readonly role: 'user' | 'assistant' | 'task';
+  readonly parts: readonly HistoryPart[];
+}

@@ -1,0 +1,104 @@
+import type { Agent } from '../config/agents.ts';
+import type { Config } from '../config/schema.ts';
+import type { AgentOptions, Delivery, PermissionMode, WhenBusy } from '../domain/agent.ts';
+import type { Json, JsonObject } from '../domain/json.ts';
+import type { Log } from '../domain/log.ts';
+import type { ApprovalRequest, HistoryMessage, HistoryPart, Output } from '../domain/output.ts';
+import type { Answer } from '../domain/records.ts';
+
+export interface StepRequest {
+  /** Names the step within its parent. After a restart, a finished step of this key is not run again. */
+  readonly key: string;
+  readonly agent: string;
+  readonly input: string;
+  /** The state key that gets the result, in the commit that completes the step. */
+  readonly saveAs?: string | undefined;
+  /** Cancels the step. The parent's own signal always does. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface TaskRequest {
+  readonly name: string;
+  readonly agent: string;
+  readonly input?: string | undefined;
+  readonly delivery?: Delivery | undefined;
+  readonly whenBusy?: WhenBusy | undefined;
+  readonly timeoutSeconds?: number | undefined;
+}
+
+/** One attempt at a run, as its executor sees it. A turn, a task and a step all look like this. */
+export interface Execution<Definition extends Agent = Agent> {
+  readonly runId: string;
+  readonly agent: Definition;
+  /** The agent's options with the session's overrides applied, and state values filled into the system prompt. */
+  readonly options: AgentOptions & { readonly permissionMode: PermissionMode };
+  /** The conversation before this turn. Empty for a task or a step. */
+  readonly history: readonly HistoryMessage[];
+  /** What is new: any task outcomes, then the user's prompt, which a wake-up lacks. */
+  readonly input: readonly HistoryMessage[];
+  /** The input as one text. */
+  readonly prompt: string;
+  /** What the run had written before it was parked for an approval. Otherwise empty. */
+  readonly progress: readonly HistoryPart[];
+  /** The state when the run began, or when a task was dispatched. */
+  readonly state: JsonObject;
+  /** Null for a task or a step, which has no memory between runs. */
+  readonly session: {
+    readonly id: string;
+    readonly resumeHandle: Json;
+    /** How many messages of the history the handle's memory holds. The agent has not seen the rest. */
+    readonly rememberedMessages: number;
+  } | null;
+  readonly workspace: {
+    /** The folder that this caller's sessions must stay inside. */
+    readonly root: string;
+    /** The folder of the session that the run belongs to, if it has one. */
+    readonly sessionDir: string | null;
+  };
+  /** After it fires, the executor has 10 seconds to report its usage and settle. */
+  readonly signal: AbortSignal;
+
+  /** Queues an output for the next commit. Order is kept. */
+  emit(output: Output): void;
+  /** Resolves once all that was emitted is committed. Await it before a side effect. It rejects if the run must stop. */
+  committed(): Promise<void>;
+  /**
+   * Asks the user, and resolves with an answer for each request. An expired request is a DENY. An allowed call is
+   * committed as RUNNING by then, and a denied one as DENIED. A `model` run is parked instead: this rejects, and once
+   * the answers are in, the run is executed anew with `progress`, where the same requests resolve at once.
+   */
+  ask(requests: readonly ApprovalRequest[]): Promise<Answer[]>;
+  /** Rejects with a BUDGET_EXCEEDED failure when no further model call may be made. */
+  checkBudget(): Promise<void>;
+  /** The state as it is now. */
+  readState(): Promise<JsonObject>;
+  writeState(change: { readonly set?: JsonObject; readonly remove?: readonly string[] }): Promise<void>;
+  /** Resolves with the step's structured answer, else its text. Rejects with a RunFailure if it does not complete. */
+  step(request: StepRequest): Promise<Json>;
+  /** Resolves with the task's id, once it is dispatched. */
+  dispatch(request: TaskRequest): Promise<string>;
+  /** Makes a decision once. After a restart, the same key gives the stored value. */
+  memo<Value extends Json>(key: string, decide: () => Value | Promise<Value>): Promise<Value>;
+}
+
+export interface Executor<Definition extends Agent = Agent> {
+  /** Resolves when the run is complete, and rejects when it fails. Throw a RunFailure to choose the code. */
+  execute(execution: Execution<Definition>): Promise<void>;
+  /** Frees whatever is kept for a session that was closed. */
+  release?(sessionId: string): Promise<void>;
+  /** Frees everything, as the host stops. */
+  stop?(): Promise<void>;
+}
+
+export interface ExecutorContext {
+  readonly config: Config;
+  readonly log: Log;
+}
+
+export interface ExecutorCapabilities {
+  readonly resume: boolean;
+  readonly approvals: boolean;
+  /** Whether its token counts are exact. */
+  readonly cost: boolean;
+  readonly systemPrompt: boolean;
+}
