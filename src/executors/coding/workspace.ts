@@ -1,0 +1,70 @@
+import { createHash } from 'node:crypto';
+import { lstat, realpath, stat } from 'node:fs/promises';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import type { Agent } from '../../config/agents.ts';
+import type { Config } from '../../config/schema.ts';
+import { isCodingExecutor } from '../../domain/agent.ts';
+import { Refusal } from '../../domain/errors.ts';
+
+const MAX_PATH_LENGTH = 1024;
+
+/** A name that is safe on any file system stays as it is. Any other gets a digest, after a dot that no safe name has. */
+export function folderName(name: string): string {
+  if (/^[a-z0-9][a-z0-9_-]{0,63}$/.test(name)) return name;
+  const readable = name.slice(0, 24).replace(/[^a-z0-9]/gi, '_');
+  return `_${readable}.${createHash('sha256').update(JSON.stringify(name)).digest('hex').slice(0, 32)}`;
+}
+
+/** The folder that a tenant's sessions, or those of one of its end users, must stay inside. */
+export function workspaceRoot(config: Config, tenant: string, ownerId: string | null): string {
+  const tenantRoot = resolve(config.coding.workspaceRoot ?? join(config.dataDir, 'workspaces'), folderName(tenant));
+  return ownerId === null ? tenantRoot : join(tenantRoot, 'owners', folderName(ownerId));
+}
+
+/** Where a folder is, or would be once made, after every link. It rejects for a file and for a broken link. */
+async function realFolder(path: string): Promise<string> {
+  const entry = await lstat(path).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== 'ENOENT') throw error;
+  });
+  if (!entry) return join(await realFolder(dirname(path)), basename(path));
+  if (!(await stat(path)).isDirectory()) throw new Error('Not a folder');
+  return realpath(path);
+}
+
+/** Why a session may not work in `folder`, or null when it may. */
+export async function objectionTo(folder: string, root: string): Promise<string | null> {
+  if (folder.length > MAX_PATH_LENGTH) return `is longer than ${MAX_PATH_LENGTH} characters`;
+  const isInside = (outer: string, inner: string) => relative(outer, inner).split(sep)[0] !== '..';
+  const outside = 'is outside the workspace root';
+  try {
+    return isInside(await realFolder(root), await realFolder(folder)) ? null : outside;
+  } catch {
+    // What lies outside the root is no caller's business, not even whether it exists.
+    return isInside(root, folder) ? 'is not a folder, and cannot be made into one' : outside;
+  }
+}
+
+interface WorkingDirChoice {
+  readonly config: Config;
+  readonly root: string;
+  readonly agent: Agent;
+  readonly sessionId: string;
+  readonly requested: string | null;
+  /** The folder of the thread's last session. */
+  readonly previous: string | null;
+}
+
+/** Picks a new session's folder. It makes nothing: the executor does, at the first prompt. */
+export async function chooseWorkingDir(choice: WorkingDirChoice): Promise<string | null> {
+  const { root, agent, sessionId, requested, previous } = choice;
+  if (requested !== null) {
+    const folder = resolve(root, requested);
+    const objection = requested.trim() === '' ? 'is empty' : await objectionTo(folder, root);
+    if (objection === null) return folder;
+    const message = `workingDir ${objection}. Give a path below the root, such as "my-project".`;
+    throw new Refusal('INVALID_INPUT', message, 'workingDir');
+  }
+  if (previous !== null || !isCodingExecutor(agent.executor)) return previous;
+  if ('repository' in agent && agent.repository !== undefined && !agent.worktree) return resolve(agent.repository);
+  return join(root, folderName(sessionId));
+}
