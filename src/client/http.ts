@@ -1,0 +1,68 @@
+import pRetry from 'p-retry';
+import type { Document } from './document.ts';
+import { fromFault, type GraphQLFault, ThreadhostError, tokenRefused, toThreadhostError } from './errors.ts';
+import type { TokenSource } from './token.ts';
+
+export interface RequestOptions {
+  /** How often to try again while the server cannot be reached. Only for queries and for keyed mutations. */
+  readonly retries?: number;
+  readonly signal?: AbortSignal;
+}
+
+export type Request = <Data = unknown, Variables = Record<string, unknown>>(
+  document: Document<Data, Variables>,
+  variables?: NoInfer<Variables>,
+  options?: RequestOptions,
+) => Promise<Data>;
+
+/** A rate limit, or a proxy whose server is away. */
+const PASSING_STATUSES = [429, 502, 503, 504];
+
+async function dataOf<Data>(response: Response): Promise<Data> {
+  if (response.status === 401) throw tokenRefused();
+  const isJson = response.headers.get('content-type')?.includes('json');
+  const { data, errors }: { data?: Data; errors?: GraphQLFault[] } = isJson ? await response.json() : {};
+  const fault = errors?.[0] ?? { message: `${response.url} answered ${response.status}, with no GraphQL result.` };
+  if (PASSING_STATUSES.includes(response.status)) throw new ThreadhostError('UNREACHABLE', fault.message);
+  if (errors || !data) throw fromFault(fault);
+  return data;
+}
+
+export function createRequest(url: string, tokens: TokenSource, closed: AbortSignal): Request {
+  async function post(body: string, signal: AbortSignal): Promise<Response> {
+    const token = await tokens.current();
+    const response = await fetch(url, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) },
+      body,
+      signal,
+    }).catch(() => {
+      throw new ThreadhostError('UNREACHABLE', `Cannot reach ${url}.`);
+    });
+    if (response.status === 401) tokens.discard(token);
+    return response;
+  }
+
+  async function attempt<Data>(body: string, signal: AbortSignal): Promise<Data> {
+    try {
+      const response = await post(body, signal);
+      // A refused request did nothing, so any operation can be sent again with a new token.
+      return await dataOf(response.status === 401 && tokens.isRenewable ? await post(body, signal) : response);
+    } catch (error) {
+      throw toThreadhostError(error);
+    }
+  }
+
+  return (document, variables, options = {}) => {
+    const body = JSON.stringify({ query: String(document), variables });
+    const signal = options.signal ? AbortSignal.any([closed, options.signal]) : closed;
+    return pRetry(() => attempt(body, signal), {
+      retries: options.retries ?? 0,
+      minTimeout: 250,
+      maxTimeout: 5_000,
+      randomize: true,
+      signal,
+      shouldRetry: ({ error }) => toThreadhostError(error).code === 'UNREACHABLE',
+    });
+  };
+}

@@ -1,0 +1,54 @@
+import type { MessageFragment, TextChannel } from './generated/graphql.ts';
+import type { Message, MessagePart } from './view.ts';
+
+type Messages = readonly Message[];
+
+const answerOf = (parts: readonly MessagePart[]): string =>
+  parts.map((part) => (part.__typename === 'TextPart' && part.channel === 'ANSWER' ? part.text : '')).join('');
+
+export const toMessage = (message: MessageFragment): Message => ({
+  ...message,
+  text: answerOf(message.parts),
+  delivery: 'delivered',
+  error: null,
+});
+
+/** A message that is already known may have been read later than its event, so the known text stays. */
+export function addMessage(messages: Messages, added: MessageFragment): Messages {
+  return messages.findLast(({ id }) => id === added.id) ? messages : [...messages, toMessage(added)];
+}
+
+interface Place {
+  readonly messageId: string;
+  readonly partIndex: number;
+}
+
+/** Does nothing for a message that is not loaded: one of a task, or of an older page. */
+export function changePart(
+  messages: Messages,
+  { messageId, partIndex }: Place,
+  change: (part: MessagePart | undefined) => MessagePart,
+): Messages {
+  const index = messages.findLastIndex(({ id }) => id === messageId);
+  const message = messages[index];
+  if (!message) return messages;
+  const parts = message.parts.toSpliced(partIndex, 1, change(message.parts[partIndex]));
+  return messages.with(index, toMessage({ ...message, parts }));
+}
+
+interface TextDelta extends Place {
+  readonly channel: TextChannel;
+  readonly offset: number;
+  readonly text: string;
+}
+
+/** Takes only what lies past the known text, so a delta that a snapshot already holds adds nothing. */
+export const addText = (messages: Messages, delta: TextDelta): Messages =>
+  changePart(messages, delta, (part) => {
+    const known = part?.__typename === 'TextPart' ? part.text : '';
+    return {
+      __typename: 'TextPart',
+      channel: delta.channel,
+      text: known + delta.text.slice(Math.max(0, known.length - delta.offset)),
+    };
+  });

@@ -1,0 +1,88 @@
+'use client';
+
+import {
+  createContext,
+  createElement,
+  type ReactElement,
+  type ReactNode,
+  useContext,
+  useMemo,
+  useSyncExternalStore,
+} from 'react';
+import type { Client } from './client.ts';
+import type { LiveThread, ThreadActions } from './live-thread.ts';
+import type { ConnectionStatus } from './socket.ts';
+import type { Watchable } from './store.ts';
+import type { Task, ThreadView } from './view.ts';
+
+type ThreadId = string | null | undefined;
+
+const ClientContext = createContext<Client | null>(null);
+
+export function ThreadhostProvider({ client, children }: { client: Client; children?: ReactNode }): ReactElement {
+  return createElement(ClientContext.Provider, { value: client }, children);
+}
+
+export function useClient(): Client {
+  const client = useContext(ClientContext);
+  if (!client) throw new Error('Threadhost hooks need a <ThreadhostProvider client={…}> above them.');
+  return client;
+}
+
+/** Renders again only when the selected part changes. */
+function useSelection<Value, Part>(source: Watchable<Value>, select: (value: Value) => Part): Part {
+  const read = () => select(source.current());
+  return useSyncExternalStore(source.watch, read, read);
+}
+
+function useLiveThread(threadId: ThreadId): LiveThread {
+  const client = useClient();
+  return useMemo(() => client.thread(threadId), [client, threadId]);
+}
+
+export type ThreadHandle = ThreadView & ThreadActions;
+
+/** A thread's live view and its actions. With no id it is a new thread, which the first `send` creates. */
+export function useThread(threadId?: ThreadId): ThreadHandle {
+  const thread = useLiveThread(threadId);
+  const view = useSelection(thread, (whole) => whole);
+  return useMemo(() => {
+    const { current, watch, until, ...actions } = thread;
+    return { ...view, ...actions };
+  }, [thread, view]);
+}
+
+const valueAt = ({ state }: ThreadView, key: string): unknown => (Object.hasOwn(state, key) ? state[key] : undefined);
+
+/** The thread's whole state, or one key's value, which is undefined while the key is missing. */
+export function useThreadState(threadId: ThreadId): ThreadView['state'];
+export function useThreadState<Value = unknown>(threadId: ThreadId, key: string): Value | undefined;
+export function useThreadState(threadId: ThreadId, key?: string): unknown {
+  return useSelection(useLiveThread(threadId), (view) => (key === undefined ? view.state : valueAt(view, key)));
+}
+
+export interface TaskView<Result> {
+  /** The status of the latest task of this name, or null if none is known. */
+  readonly status: Task['status'] | null;
+  /** True while any task of this name is unfinished. */
+  readonly isRunning: boolean;
+  /** The latest outcome. It stays while the next task of this name runs. */
+  readonly result: Result | undefined;
+  readonly error: string | undefined;
+}
+
+export function useTask<Result = unknown>(threadId: ThreadId, name: string): TaskView<Result> {
+  const thread = useLiveThread(threadId);
+  const named = ({ tasks }: ThreadView) => tasks.filter((task) => task.name === name);
+  const status = useSelection(thread, (view) => named(view)[0]?.status ?? null);
+  const isRunning = useSelection(thread, (view) =>
+    named(view).some((task) => view.activeRuns.some((run) => run.id === task.run.id)),
+  );
+  const result = useSelection(thread, (view) => valueAt(view, `${name}:result`) as Result | undefined);
+  const error = useSelection(thread, (view) => valueAt(view, `${name}:error`) as string | undefined);
+  return useMemo(() => ({ status, isRunning, result, error }), [status, isRunning, result, error]);
+}
+
+export function useConnectionStatus(): ConnectionStatus {
+  return useSelection(useClient().connection, (status) => status);
+}

@@ -1,0 +1,154 @@
+import type { ThreadhostError } from './errors.ts';
+import type {
+  MessagePageFragment,
+  RunStatus,
+  ThreadEventsSubscription,
+  ThreadSnapshotQuery,
+  ThreadSummaryFragment,
+} from './generated/graphql.ts';
+import { addMessage, addText, changePart, toMessage } from './messages.ts';
+import type { OutgoingPrompt, Session, Task, ThreadModel } from './view.ts';
+
+export type Snapshot = NonNullable<ThreadSnapshotQuery['thread']>;
+export type ThreadEvent = ThreadEventsSubscription['threadEvents'];
+
+export type Action = Readonly<
+  | { type: 'snapshot'; snapshot: Snapshot }
+  | { type: 'event'; event: ThreadEvent }
+  | { type: 'older-messages'; before: string; page: MessagePageFragment }
+  | { type: 'updated'; summary: ThreadSummaryFragment }
+  | { type: 'spawned'; threadId: string; session: Session }
+  | { type: 'prompt-sent'; prompt: OutgoingPrompt }
+  | { type: 'prompt-settled'; id: string; outcome: { runId: string } | { error: ThreadhostError } }
+  | { type: 'prompt-discarded'; id: string }
+  | { type: 'failed'; error: ThreadhostError }
+>;
+
+const isFinal = (status: RunStatus): boolean => ['COMPLETED', 'FAILED', 'CANCELED'].includes(status);
+
+type Dated = Readonly<{ id: string; createdAt: string }>;
+
+/** Ids break ties, so that a list has one order however it was learned. */
+const byAge = (a: Dated, b: Dated): number => (a.createdAt + a.id < b.createdAt + b.id ? -1 : 1);
+
+const without = <Item extends { readonly id: string }>(items: readonly Item[], id: string | null): readonly Item[] =>
+  items.some((item) => item.id === id) ? items.filter((item) => item.id !== id) : items;
+
+const place = <Item extends Dated>(items: readonly Item[], item: Item, belongs: boolean): readonly Item[] =>
+  belongs ? [...without(items, item.id), item].sort(byAge) : without(items, item.id);
+
+const placeTask = (tasks: readonly Task[], task: Task): readonly Task[] =>
+  [task, ...without(tasks, task.id)].sort((a, b) => byAge(b.run, a.run));
+
+const olderCursorOf = ({ pageInfo }: MessagePageFragment) => (pageInfo.hasPreviousPage ? pageInfo.startCursor : null);
+
+const summaryOf = ({ title, metadata, totalCost, dispatcher }: ThreadSummaryFragment) => ({
+  title,
+  metadata,
+  dispatcher,
+  cost: totalCost,
+});
+
+function applySnapshot(model: ThreadModel, snapshot: Snapshot): ThreadModel {
+  const messages = snapshot.messages.nodes.map(toMessage);
+  const arrived = new Set([...messages, ...snapshot.activeRuns].map((item) => item.clientMessageId));
+  const activeTasks = snapshot.activeRuns.flatMap((run) => run.task ?? []);
+  return {
+    ...summaryOf(snapshot),
+    id: snapshot.id,
+    status: 'ready',
+    error: null,
+    sequence: snapshot.lastSequence,
+    session: snapshot.session,
+    messages,
+    olderCursor: olderCursorOf(snapshot.messages),
+    outbox: model.outbox.filter((prompt) => !arrived.has(prompt.id)),
+    activeRuns: snapshot.activeRuns
+      .filter((run) => run.kind !== 'STEP')
+      .map(({ task, ...run }) => run)
+      .sort(byAge),
+    approvals: snapshot.pendingApprovals.toSorted(byAge),
+    tasks: [...snapshot.tasks.nodes, ...activeTasks].reduce(placeTask, []),
+    state: (snapshot.state?.values ?? {}) as ThreadModel['state'],
+  };
+}
+
+function applyRun(model: ThreadModel, event: Extract<ThreadEvent, { __typename: 'RunEvent' }>): Partial<ThreadModel> {
+  const { thread, prompt, clientMessageId, ...present } = event.run;
+  // The event's own status keeps a turn active until all of its text has been applied.
+  const run = { ...present, status: event.runStatus };
+  const task = model.tasks.find((known) => known.run.id === run.id);
+  return {
+    ...(thread && summaryOf(thread)),
+    outbox: without(model.outbox, clientMessageId),
+    activeRuns: place(
+      model.activeRuns,
+      { ...run, prompt, clientMessageId },
+      run.kind !== 'STEP' && !isFinal(run.status),
+    ),
+    messages: model.messages.map((message) => (message.run?.id === run.id ? { ...message, run } : message)),
+    // A task's final status comes in its own event, together with its outcome.
+    ...(task && !isFinal(present.status) && { tasks: placeTask(model.tasks, { ...task, status: present.status }) }),
+  };
+}
+
+function applyEvent(model: ThreadModel, event: ThreadEvent): Partial<ThreadModel> {
+  switch (event.__typename) {
+    case 'SessionEvent':
+      if (event.session.status === 'OPEN') return { session: event.session };
+      return model.session?.id === event.session.id ? { session: null } : {};
+    case 'RunEvent':
+      return applyRun(model, event);
+    case 'MessageEvent':
+      return {
+        messages: addMessage(model.messages, event.message),
+        outbox: without(model.outbox, event.message.clientMessageId),
+      };
+    case 'TextDelta':
+      return { messages: addText(model.messages, event) };
+    case 'ToolCallEvent':
+      return {
+        messages: changePart(model.messages, event, () => event.toolCall),
+        approvals: place(model.approvals, event.toolCall, event.toolCall.status === 'AWAITING_INPUT'),
+      };
+    case 'TaskEvent':
+      return { tasks: placeTask(model.tasks, event.task) };
+    case 'StateEvent': {
+      const { [event.key]: _, ...others } = model.state;
+      return { state: event.removed ? others : { ...model.state, [event.key]: event.value } };
+    }
+  }
+}
+
+/** Every change to a thread's view goes through here. It is pure, and an event that is applied again does nothing. */
+export function reduce(model: ThreadModel, action: Action): ThreadModel {
+  switch (action.type) {
+    case 'snapshot':
+      return applySnapshot(model, action.snapshot);
+    case 'event':
+      if (action.event.sequence <= model.sequence) return model;
+      return { ...model, ...applyEvent(model, action.event), sequence: action.event.sequence };
+    case 'older-messages':
+      if (action.before !== model.olderCursor) return model;
+      return {
+        ...model,
+        messages: [...action.page.nodes.map(toMessage), ...model.messages],
+        olderCursor: olderCursorOf(action.page),
+      };
+    case 'updated':
+      return { ...model, ...summaryOf(action.summary) };
+    case 'spawned':
+      return { ...model, id: action.threadId, session: action.session };
+    case 'prompt-sent':
+      return { ...model, outbox: [...without(model.outbox, action.prompt.id), action.prompt] };
+    case 'prompt-settled':
+      return {
+        ...model,
+        outbox: model.outbox.map((prompt) => (prompt.id === action.id ? { ...prompt, ...action.outcome } : prompt)),
+      };
+    case 'prompt-discarded':
+      return { ...model, outbox: without(model.outbox, action.id) };
+    case 'failed':
+      return { ...model, status: 'failed', error: action.error };
+  }
+}

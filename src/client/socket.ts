@@ -1,0 +1,141 @@
+import { CloseCode, createClient } from 'graphql-ws/client';
+import type { Document } from './document.ts';
+import { fromFault, ThreadhostError, tokenRefused } from './errors.ts';
+import { createStore, type Watchable } from './store.ts';
+import type { TokenSource } from './token.ts';
+
+/** `idle` while nothing is subscribed. `offline` from a lost connection until the next one is made. */
+export type ConnectionStatus = 'idle' | 'connecting' | 'online' | 'offline';
+
+export interface Sink<Data> {
+  next(data: Data): void;
+  error(error: ThreadhostError): void;
+  complete?(): void;
+}
+
+/** The variables are read anew at each reconnection, so a getter can supply a cursor. */
+export type Subscribe = <Data = unknown, Variables = Record<string, unknown>>(
+  document: Document<Data, Variables>,
+  variables: NoInfer<Variables>,
+  sink: Sink<NoInfer<Data>>,
+) => () => void;
+
+export interface Socket {
+  readonly status: Watchable<ConnectionStatus>;
+  readonly subscribe: Subscribe;
+  close(): void;
+}
+
+const NORMAL_CLOSURE = 1000;
+const PING_MS = 15_000;
+const PATIENCE_MS = 10_000;
+const FIRST_RETRY_WAIT_MS = 250;
+const MAX_RETRY_WAIT_MS = 5_000;
+/** Keeps the socket across a change of page. */
+const LINGER_MS = 1_000;
+/** One refusal is an expired token. Several in a row mean that new ones are no better. */
+const MAX_REFUSALS = 3;
+
+const codeOf = (event: unknown): number | undefined => (event as { code?: number }).code;
+const isRefusal = (event: unknown) => codeOf(event) === CloseCode.Forbidden || codeOf(event) === CloseCode.Unauthorized;
+
+function errorOf(cause: unknown): ThreadhostError {
+  if (Array.isArray(cause)) return fromFault(cause[0]);
+  if (isRefusal(cause)) return tokenRefused();
+  const { code, reason } = cause as CloseEvent;
+  return new ThreadhostError('SERVER_ERROR', `The connection was closed with code ${code}. ${reason}`.trim());
+}
+
+export function createSocket(url: string, tokens: TokenSource, webSocket: unknown): Socket {
+  const status = createStore<ConnectionStatus>('idle');
+  let token = '';
+  let refusals = 0;
+  let pongDeadline: ReturnType<typeof setTimeout> | undefined;
+
+  const connect = () =>
+    createClient({
+      url: () => new URL(url, globalThis.location?.href).href.replace(/^http/, 'ws'),
+      webSocketImpl: webSocket,
+      lazyCloseTimeout: LINGER_MS,
+      keepAlive: PING_MS,
+      connectionAckWaitTimeout: PATIENCE_MS,
+      async connectionParams() {
+        token = await tokens.current();
+        return token ? { token } : undefined;
+      },
+      retryAttempts: Number.POSITIVE_INFINITY,
+      shouldRetry: (event) => !isRefusal(event),
+      retryWait(retries) {
+        const wait = Math.min(MAX_RETRY_WAIT_MS, FIRST_RETRY_WAIT_MS * 2 ** retries) * (0.5 + Math.random() / 2);
+        return new Promise((resolve) => setTimeout(resolve, wait));
+      },
+      on: {
+        connecting: (isRetry) => status.set(isRetry ? 'offline' : 'connecting'),
+        connected() {
+          refusals = 0;
+          status.set('online');
+        },
+        // A connection that died in silence shows only as a missing pong.
+        ping(wasReceived) {
+          if (!wasReceived) pongDeadline = setTimeout(() => client?.terminate(), PATIENCE_MS);
+        },
+        pong(wasReceived) {
+          if (wasReceived) clearTimeout(pongDeadline);
+        },
+        closed(event) {
+          clearTimeout(pongDeadline);
+          status.set(codeOf(event) === NORMAL_CLOSURE ? 'idle' : 'offline');
+          if (!isRefusal(event)) return;
+          refusals += 1;
+          tokens.discard(token);
+        },
+      },
+    });
+
+  // Made on first use, because a page that renders on a server may have no WebSocket.
+  let client: ReturnType<typeof connect> | undefined;
+  const subscriptions = new Set<() => void>();
+
+  return {
+    status,
+    subscribe(document, variables, sink) {
+      let release = () => {};
+      const stop = () => {
+        if (subscriptions.delete(stop)) release();
+      };
+      const fail = (error: ThreadhostError) => {
+        if (error.code === 'UNAUTHENTICATED' && tokens.isRenewable && refusals < MAX_REFUSALS) {
+          const timer = setTimeout(start, FIRST_RETRY_WAIT_MS);
+          release = () => clearTimeout(timer);
+        } else {
+          stop();
+          sink.error(error);
+        }
+      };
+      function start() {
+        client ??= connect();
+        release = client.subscribe(
+          { query: String(document), variables: variables as Record<string, unknown> },
+          {
+            next({ data, errors }) {
+              if (!subscriptions.has(stop)) return;
+              if (!errors) return sink.next(data as Parameters<typeof sink.next>[0]);
+              stop();
+              sink.error(errorOf(errors));
+            },
+            error: (cause) => subscriptions.has(stop) && fail(errorOf(cause)),
+            complete: () => subscriptions.delete(stop) && sink.complete?.(),
+          },
+        );
+      }
+      start();
+      subscriptions.add(stop);
+      return stop;
+    },
+    close() {
+      for (const stop of subscriptions) stop();
+      // It rejects when a connection that was being made fails, which no longer matters.
+      Promise.resolve(client?.dispose()).catch(() => {});
+    },
+  };
+}
