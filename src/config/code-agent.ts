@@ -1,10 +1,15 @@
 import { z } from 'zod';
 import { anyAgent } from './agent-options.ts';
+import type { CodeContext } from './run-context.ts';
+import { valueSchema } from './value-schema.ts';
 import { callback } from './values.ts';
 
 export const codeAgent = z.strictObject({
   executor: z.literal('code'),
   ...anyAgent,
+  /** Safe to run again after a crash. */
   idempotent: z.boolean().default(false),
-  run: callback<(context: unknown) => unknown>(),
+  outputSchema: valueSchema.optional(),
+  /** A returned string is the answer, and any other value a structured one. */
+  run: callback<(context: CodeContext) => unknown>(),
 });

@@ -1,4 +1,66 @@
 import { z } from 'zod';
+import { isJsonObject } from '../domain/json.ts';
 import { anyAgent } from './agent-options.ts';
+import { type Combinators, childrenOf, type KeyPath, type Pipeline } from './pipeline.ts';
+import { count, seconds } from './values.ts';
 
-export const pipelineAgent = z.strictObject({ executor: z.literal('pipeline'), ...anyAgent, pipeline: z.unknown() });
+const MAX_NESTING = 32;
+
+// Each shape checks one level and leaves its children to `firstFault`. A recursive union could only say "invalid input".
+const child = z.unknown();
+const list = z.array(child).min(1, 'expected at least one step');
+const named = z
+  .record(z.string(), child)
+  .refine((steps) => Object.keys(steps).length > 0, 'expected at least one step');
+const stateKey = z.string().min(1).max(200);
+const sourceKeys = { state: stateKey.optional(), step: child.optional(), field: z.string().min(1).optional() };
+
+const sourceOf = <Shape extends typeof sourceKeys>(shape: Shape) =>
+  z
+    .strictObject(shape as typeof sourceKeys)
+    .refine(({ state, step }) => state === undefined || step === undefined, 'expected `state` or `step`, not both');
+
+const source = sourceOf(sourceKeys);
+const condition = sourceOf({ ...sourceKeys, equals: z.union([z.string(), z.number(), z.boolean()]).optional() });
+const node = (shape: z.ZodRawShape) => z.strictObject({ ...shape, saveAs: stateKey.optional() });
+
+const SHAPES: Record<keyof Combinators, z.ZodType> = {
+  agent: node({ agent: z.string() }),
+  sequence: node({ sequence: list }),
+  parallel: node({ parallel: z.union([list, named], 'expected a list of steps, or steps by name') }),
+  race: node({ race: list }),
+  fallback: node({ fallback: list }),
+  loop: node({ loop: child, until: condition, max: count }),
+  route: node({ route: named, on: source, otherwise: child.optional() }),
+  map: node({ map: child, over: source.optional(), concurrency: count.optional() }),
+  timeout: node({ timeout: child, seconds }),
+  tap: node({ tap: child }),
+};
+
+const COMBINATORS = Object.keys(SHAPES) as (keyof Combinators)[];
+
+function firstFault(
+  value: unknown,
+  path: KeyPath,
+  depth: number,
+): { path: PropertyKey[]; message: string } | undefined {
+  if (typeof value === 'string') return undefined;
+  if (depth > MAX_NESTING) return { path: [], message: `nested more than ${MAX_NESTING} deep` };
+  const combinator = isJsonObject(value) && COMBINATORS.find((key) => key in value);
+  if (!combinator) {
+    return { path: [...path], message: `expected an agent's name, or an object with one of ${COMBINATORS.join(', ')}` };
+  }
+  const issue = SHAPES[combinator].safeParse(value).error?.issues[0];
+  if (issue) return { path: [...path, ...issue.path], message: issue.message };
+  for (const [keys, nested] of childrenOf(value as Pipeline)) {
+    const fault = firstFault(nested, [...path, ...keys], depth + 1);
+    if (fault) return fault;
+  }
+}
+
+const pipeline = z.custom<Pipeline>().superRefine((value, context) => {
+  const fault = firstFault(value, [], 1);
+  if (fault) context.addIssue({ code: 'custom', ...fault });
+});
+
+export const pipelineAgent = z.strictObject({ executor: z.literal('pipeline'), ...anyAgent, pipeline });
