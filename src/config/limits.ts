@@ -5,13 +5,15 @@ const KB = 1024;
 const MB = 1024 * KB;
 
 export const limits = z.strictObject({
-  requestBytes: count.default(8 * MB),
-  socketMessageBytes: count.default(8 * MB),
+  requestBytes: count.max(512 * MB).default(8 * MB),
+  socketMessageBytes: count.max(512 * MB).default(8 * MB),
+  socketBacklogBytes: count.default(64 * MB),
   queryTokens: count.default(10_000),
   queryDepth: count.default(20),
   queryAliases: count.default(100),
-  queryCost: count.default(1_000_000),
-  requestsPerSecond: count.default(5_000),
+  queryCost: count.default(500_000),
+  requestsPerSecond: count.default(20_000),
+  chatRequestsPerSecond: count.default(500),
   subscriptionsPerSocket: count.default(1_000),
   subscriptionsPerToken: count.default(20_000),
   pageSize: count.default(500),

@@ -1,0 +1,91 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { SCOPES } from '../domain/viewer.ts';
+import { version } from './version.ts';
+
+const EPILOGUE = `
+Examples:
+  threadhost                      serve the demo, with no key or configuration
+  threadhost chat demo            talk to it from a second terminal
+  threadhost serve --help         the server's flags
+
+A flag of the server can also be a variable or a line in .env: --data-dir is
+THREADHOST_DATA_DIR. THREADHOST_TOKEN sets the admin token.`;
+
+function wholeNumber(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Expected a whole number.');
+  return Number(text);
+}
+
+/** The flags by which a command finds the configuration and the data. */
+const withData = (command: Command): Command =>
+  command
+    .option('-c, --config <file>', 'configuration (default: threadhost.config.*)')
+    .option('--data-dir <folder>', 'where data is kept (default: .threadhost)')
+    .option('--database-url <url>', 'use PostgreSQL in place of SQLite');
+
+const tenantOption = () => new Option('--tenant <name>', 'the tenant').default('default');
+
+function addTokenCommands(program: Command): void {
+  const token = program.command('token').description('create, list and revoke tokens');
+  withData(token.command('create'))
+    .description('make a token, and print it once')
+    .addOption(new Option('--scope <scope>', SCOPES.join(', ')).makeOptionMandatory())
+    .addOption(tenantOption())
+    .option('--owner <id>', "confine it to one end user's threads")
+    .option('--thread <id>', 'confine it to one thread')
+    .option('--expires-in <seconds>', 'its lifetime (default: until revoked)', wholeNumber)
+    .option('--name <text>', 'a label for the list')
+    .action(async (flags) => (await import('./token.ts')).createToken(flags));
+  withData(token.command('list'))
+    .description("list a tenant's tokens, newest first")
+    .addOption(tenantOption())
+    .option('--json', 'print JSON Lines')
+    .action(async (flags) => (await import('./token.ts')).listTokens(flags));
+  withData(token.command('revoke <id>'))
+    .description('revoke a token, and end its subscriptions')
+    .action(async (id, flags) => (await import('./token.ts')).revokeToken(id, flags));
+}
+
+/** Each command's module is loaded when it runs, so that none pays for another. */
+export function createProgram(): Command {
+  const program = new Command('threadhost')
+    .description('A GraphQL server that puts AI agents behind a web frontend.')
+    .version(version, '-v, --version', 'print the version')
+    .helpOption('-h, --help', 'print help')
+    .helpCommand(false)
+    .addHelpText('after', EPILOGUE);
+
+  withData(program.command('serve', { isDefault: true }))
+    .description('start the server (the default)')
+    .option('--host <address>', 'address to listen on (default: 127.0.0.1)')
+    .option('-p, --port <number>', 'port to listen on; 0 picks one (default: 4000)')
+    .option('--role <role>', 'all, or with PostgreSQL api or worker (default: all)')
+    .option('--allowed-hosts <names>', 'host names to answer to, separated by commas')
+    .option('--log-level <level>', 'debug, info, warn, error or silent (default: info)')
+    .allowExcessArguments()
+    .action(async (flags, { args: [word] }: Command) => {
+      if (word !== undefined) program.error(`error: unknown command '${word}'. See: threadhost --help`);
+      await (await import('./serve.ts')).serve(flags);
+    });
+
+  program
+    .command('init')
+    .description('write a commented threadhost.config.ts')
+    .action(async () => (await import('./init.ts')).init());
+
+  withData(program.command('doctor'))
+    .description('show what works here, and how to mend the rest')
+    .action(async (flags) => (await import('./doctor.ts')).doctor(flags));
+
+  program
+    .command('chat <agent>')
+    .description('talk to an agent of a running server')
+    .option('--url <url>', 'the server (default: the configured host and port)')
+    .option('--thread <id>', 'continue this thread')
+    .option('-c, --config <file>', 'configuration (default: threadhost.config.*)')
+    .option('--data-dir <folder>', 'where the admin token is kept (default: .threadhost)')
+    .action(async (agent, flags) => (await import('./chat.ts')).chat(agent, flags));
+
+  addTokenCommands(program);
+  return program;
+}

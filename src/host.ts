@@ -1,0 +1,111 @@
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
+import type { Duplex } from 'node:stream';
+import { type Environment, resolveConfig } from './config/resolve.ts';
+import type { Config, ConfigInput } from './config/schema.ts';
+import type { Log } from './domain/log.ts';
+import type { Viewer } from './domain/viewer.ts';
+import { type Api, bindServices } from './in-process.ts';
+import { openRuntime } from './runtime.ts';
+import { loadAdminToken } from './server/admin-token.ts';
+import { createEndpoint } from './server/endpoint.ts';
+import { createGateway } from './server/gateway.ts';
+import { type Listener, listen } from './server/listener.ts';
+import { createLogger, logSettledRun } from './server/logger.ts';
+import type { Metrics } from './server/metrics.ts';
+import { mountOn } from './server/mount.ts';
+import { createRoutes, GRAPHQL_PATH } from './server/routes.ts';
+import { type Authenticate, jwtSecretOf } from './server/sign-in.ts';
+import { checkViewer, SERVER_ADMIN } from './services/tokens.ts';
+
+export interface HostOptions {
+  readonly authenticate?: Authenticate;
+  /** Default: JSON lines on standard error. A pino logger fits. */
+  readonly log?: Log;
+  /** Decides the admin token, the JWT secret and whether `assistant` exists. Default: `process.env`. */
+  readonly env?: Environment;
+}
+
+/** A running Threadhost. Its own services act as the admin of the tenant `default`. */
+export interface Host extends Api {
+  /** The admin token. */
+  readonly token: string;
+  /** Serves every route on the configured host and port. */
+  listen(): Promise<{ readonly url: string }>;
+  /** Serves GraphQL at one path of your server, by default `/graphql`. Call it after adding your own listeners. */
+  mount(server: Server, options?: { readonly path?: string }): void;
+  /** Answers a GraphQL request that your router chose, whatever its path. */
+  handleRequest(request: IncomingMessage, response: ServerResponse): void;
+  handleUpgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void;
+  /** The services as a token with these rights would see them. */
+  as(viewer: Viewer): Api;
+  isReady(): Promise<boolean>;
+  /** In Prometheus's text format. */
+  metrics(): Promise<string>;
+  /** Turns unready, gives runs their grace period, tells subscribers to reconnect, and closes the database. */
+  close(): Promise<void>;
+}
+
+/** Checks the configuration, opens the database and starts the worker. Rejects with a SetupError. */
+export const createHost = async (config: ConfigInput = {}, options: HostOptions = {}): Promise<Host> =>
+  openHost(resolveConfig(config, options.env), options);
+
+export async function openHost(config: Config, options: HostOptions = {}): Promise<Host> {
+  const { authenticate, env = process.env, log = createLogger(config.logLevel) } = options;
+  const jwtSecret = jwtSecretOf(config, env);
+  const adminToken = loadAdminToken(config);
+  const runtime = await openRuntime(config, log);
+  const gateway = createGateway({ config, log, runtime, adminToken, jwtSecret, authenticate });
+  const endpoint = createEndpoint(gateway);
+  let listener: Promise<Listener> | undefined;
+  let closing: Promise<void> | undefined;
+  let metrics: Promise<Metrics> | undefined;
+
+  function loadMetrics(): Promise<Metrics> {
+    const { operations } = gateway;
+    const sources = { operations, openSockets: endpoint.openSockets, activeRuns: () => runtime.activeRuns() };
+    metrics ??= import('./server/metrics.ts').then(({ createMetrics }) => createMetrics(sources));
+    return metrics;
+  }
+
+  runtime.onRunSettled((run) => {
+    logSettledRun(log, run);
+    loadMetrics()
+      .then(({ record }) => record(run))
+      .catch((err) => log.warn({ err }, 'cannot record metrics'));
+  });
+
+  const health = {
+    isReady: async () => !closing && runtime.isReady(),
+    metrics: async () => (await loadMetrics()).render(),
+  };
+
+  async function stop(): Promise<void> {
+    try {
+      // The API stays up meanwhile, so clients see their runs end.
+      await runtime.drain();
+    } finally {
+      await endpoint.close();
+      await (await listener?.catch(() => undefined))?.close();
+      await runtime.close();
+    }
+  }
+
+  return {
+    ...bindServices(runtime.services, SERVER_ADMIN),
+    ...health,
+    token: adminToken,
+    async listen() {
+      if (closing) throw new Error('The host is closed.');
+      listener ??= listen(config, createRoutes(gateway, endpoint, health));
+      return { url: (await listener).url };
+    },
+    mount: (server, { path = GRAPHQL_PATH } = {}) => mountOn(server, path, endpoint),
+    handleRequest: endpoint.handleRequest,
+    handleUpgrade: endpoint.handleUpgrade,
+    as: (viewer) => bindServices(runtime.services, checkViewer(viewer)),
+    close() {
+      closing ??= stop();
+      return closing;
+    },
+  };
+}

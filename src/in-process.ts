@@ -1,0 +1,21 @@
+import type { Viewer } from './domain/viewer.ts';
+import type { Runtime } from './runtime.ts';
+
+type Services = Runtime['services'];
+
+type Bound<Service> = {
+  readonly [Name in keyof Service]: Service[Name] extends (viewer: Viewer, ...rest: infer Rest) => infer Result
+    ? (...rest: Rest) => Result
+    : never;
+};
+
+/** The services behind the GraphQL API, with the same permission checks. A refusal is thrown as a `Refusal`. */
+export type Api = { readonly [Name in keyof Services]: Bound<Services[Name]> };
+
+const mapValues = <From>(object: object, change: (value: From) => unknown) =>
+  Object.fromEntries(Object.entries(object).map(([name, value]) => [name, change(value)]));
+
+export const bindServices = (services: Services, viewer: Viewer): Api =>
+  mapValues(services, (service: object) =>
+    mapValues(service, (method: (viewer: Viewer) => unknown) => method.bind(service, viewer)),
+  ) as Api;

@@ -1,0 +1,18 @@
+import type { ConfigInput } from './config/schema.ts';
+import type { Host, HostOptions } from './host.ts';
+
+export * from './config/define.ts';
+export { Refusal, type RefusalCode, type RunErrorCode, RunFailure, SetupError } from './domain/errors.ts';
+export type { ThreadEvent } from './domain/events.ts';
+export type { Log } from './domain/log.ts';
+export type { Run, Session, Thread } from './domain/records.ts';
+export type { Scope, Viewer } from './domain/viewer.ts';
+export type { Host, HostOptions } from './host.ts';
+export type { Api } from './in-process.ts';
+export type { Authenticate } from './server/sign-in.ts';
+
+/** Checks the configuration, opens the database and starts the worker. Rejects with a SetupError. */
+export async function createHost(config?: ConfigInput, options?: HostOptions): Promise<Host> {
+  // A configuration file imports this module too, and has no use for the server.
+  return (await import('./host.ts')).createHost(config, options);
+}

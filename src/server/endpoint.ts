@@ -1,0 +1,67 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Duplex } from 'node:stream';
+import { setTimeout } from 'node:timers/promises';
+import { maskError, stopping } from './errors.ts';
+import type { Gateway } from './gateway.ts';
+import { createHttpTransport } from './http.ts';
+import { foreignRequestError, setCorsHeaders } from './origins.ts';
+import { refuseRequest, refuseUpgrade } from './respond.ts';
+import { bearerOf } from './sign-in.ts';
+import { createSockets } from './sockets.ts';
+
+const LAST_ANSWERS_MS = 2_000;
+
+/** The GraphQL endpoint, at whatever path it is put. */
+export interface Endpoint {
+  handleRequest(request: IncomingMessage, response: ServerResponse): void;
+  handleUpgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void;
+  openSockets(): number;
+  /** Refuses new operations, lets those under way answer, and tells subscribers to reconnect. */
+  close(): Promise<void>;
+}
+
+const wantsPage = ({ method, headers }: IncomingMessage): boolean =>
+  method === 'GET' && headers.accept?.includes('text/html') === true;
+
+export function createEndpoint(gateway: Gateway): Endpoint {
+  const { config, log, operations, quotas } = gateway;
+  const http = createHttpTransport(gateway);
+  const sockets = createSockets(gateway);
+  let graphiql: Promise<(request: IncomingMessage, response: ServerResponse) => void> | undefined;
+
+  async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const foreign = foreignRequestError(config, request);
+    if (foreign) throw foreign;
+    setCorsHeaders(config, request, response);
+    if (request.method === 'OPTIONS') return void response.writeHead(204).end();
+    if (operations.isStopped) throw stopping();
+    if (wantsPage(request)) {
+      graphiql ??= import('./graphiql.ts').then(({ createGraphiql }) => createGraphiql());
+      return (await graphiql)(request, response);
+    }
+    const caller = await gateway.signIn(request, bearerOf(request.headers.authorization));
+    await quotas.admitRequest(caller);
+    return http.handle(request, response, caller);
+  }
+
+  return {
+    handleRequest(request, response) {
+      serve(request, response).catch((error) => refuseRequest(response, maskError(error, log)));
+    },
+    handleUpgrade(request, socket, head) {
+      const error = operations.isStopped ? stopping() : foreignRequestError(config, request);
+      if (error) refuseUpgrade(socket, error);
+      else sockets.accept(request, socket, head);
+    },
+    openSockets: sockets.count,
+    async close() {
+      operations.isStopped = true;
+      gateway.tokenWatch.close();
+      const deadline = Date.now() + LAST_ANSWERS_MS;
+      do await setTimeout(5);
+      while (operations.underWay > 0 && Date.now() < deadline);
+      http.close();
+      await sockets.close();
+    },
+  };
+}

@@ -1,0 +1,62 @@
+/** They take a newcomer through the main job, with no key and no configuration. */
+export const GRAPHIQL_TABS = [
+  {
+    query: `# Step 1 of 3. Press the play button.
+#
+# This opens a session with the demo agent, which repeats
+# your prompt. A background task then checks the turn for
+# leaked keys. Copy the thread's id from the answer.
+mutation Spawn {
+  spawnSession(input: { agent: "demo", prompt: "Hello, Threadhost" }) {
+    session {
+      id
+      thread {
+        id
+      }
+    }
+    userErrors {
+      code
+      message
+    }
+  }
+}
+`,
+  },
+  {
+    query: `# Step 2 of 3. Paste the thread's id under Variables, and play.
+#
+# A subscription replays what has happened and then follows
+# live, so nothing is missed. Try threadEvents for the text.
+subscription Subscribe($threadId: ID!) {
+  taskUpdates(threadId: $threadId) {
+    sequence
+    name
+    taskStatus
+    stateKey
+    value
+  }
+}
+`,
+    variables: '{ "threadId": "" }',
+  },
+  {
+    query: `# Step 3 of 3. All of it is stored, and survives a restart.
+query Query {
+  threads(first: 1) {
+    nodes {
+      id
+      messages {
+        nodes {
+          role
+          text
+        }
+      }
+      state {
+        values
+      }
+    }
+  }
+}
+`,
+  },
+];
