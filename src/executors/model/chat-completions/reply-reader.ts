@@ -1,0 +1,133 @@
+import type { EventSourceMessage } from 'eventsource-parser';
+import type { Usage } from '../../../domain/cost.ts';
+import { isJsonObject, type Json, type JsonObject } from '../../../domain/json.ts';
+import { toUsd } from '../../../domain/money.ts';
+import { interruption, ModelFailure, parseBody, providerFailure } from '../failures.ts';
+import { type ModelReply, type OutputListener, type RequestedCall, tokenCount } from '../model-client.ts';
+
+const NOTHING: JsonObject = Object.freeze({});
+const MAX_PLAUSIBLE_USD = 1e6;
+
+// Servers differ in what they leave out, set to null or add, so nothing in a frame is taken on trust.
+const objectIn = (value: Json | undefined): JsonObject => (isJsonObject(value) ? value : NOTHING);
+const textIn = (value: Json | undefined): string => (typeof value === 'string' ? value : '');
+
+function readUsage(usage: JsonObject): Usage | null {
+  const input = objectIn(usage.prompt_tokens_details);
+  const inputTokens = tokenCount(usage.prompt_tokens);
+  const completion = tokenCount(usage.completion_tokens);
+  const reasoningTokens = tokenCount(objectIn(usage.completion_tokens_details).reasoning_tokens);
+  if (!inputTokens && !completion) return null;
+  // A few servers count reasoning beside the completion and not in it, which their total gives away.
+  const uncounted = usage.total_tokens === (inputTokens ?? 0) + (completion ?? 0) + (reasoningTokens ?? 0);
+  return {
+    inputTokens,
+    outputTokens: completion !== null && uncounted ? completion + (reasoningTokens ?? 0) : completion,
+    cacheReadTokens: tokenCount(input.cached_tokens ?? usage.prompt_cache_hit_tokens),
+    cacheWriteTokens: tokenCount(input.cache_write_tokens),
+    reasoningTokens,
+  };
+}
+
+interface CallDraft {
+  readonly index: Json | undefined;
+  id: string;
+  name: string;
+  input: string;
+  extraContent: Json;
+}
+
+/** Folds the frames of a chat completion into one reply. */
+export class ReplyReader {
+  #isDone = false;
+  #finish = '';
+  #modelName = '';
+  #usage: Usage | null = null;
+  #cost: Json | undefined;
+  /** A server that streams `reasoning_content` wants it back with the tool calls that it led to. */
+  #reasoning = '';
+  readonly #calls: CallDraft[] = [];
+
+  constructor(private readonly onOutput: OutputListener) {}
+
+  get isDone(): boolean {
+    return this.#isDone;
+  }
+
+  /** Whether a broken connection now would cost nothing but the usage figures. */
+  get isAnswered(): boolean {
+    return this.#isDone || this.#finish !== '';
+  }
+
+  read({ event, data }: EventSourceMessage): void {
+    if (this.#isDone) return;
+    if (event === 'error') throw providerFailure(parseBody(data));
+    const text = data.trim();
+    if (text === '[DONE]') this.#isDone = true;
+    // Anything but an object is a keep-alive. A broken object may have held text, so it cannot be passed over.
+    if (!text.startsWith('{')) return;
+    const frame = parseBody(text);
+    if (!isJsonObject(frame)) throw interruption('The stream held a frame that is not whole JSON.');
+    if (frame.error || frame.object === 'error') throw providerFailure(frame);
+
+    this.#modelName = textIn(frame.model) || this.#modelName;
+    if (isJsonObject(frame.usage)) {
+      this.#usage = readUsage(frame.usage) ?? this.#usage;
+      this.#cost = frame.usage.cost ?? this.#cost;
+    }
+    if (Array.isArray(frame.choices)) this.#readChoice(objectIn(frame.choices[0]));
+  }
+
+  reply(): ModelReply {
+    if (!this.isAnswered) throw interruption();
+    const cost = this.#cost;
+    return {
+      finish: this.#finish === 'length' ? 'length' : this.#finish === 'content_filter' ? 'content-filter' : 'stop',
+      calls: this.#calls.filter((call) => call.name || call.input).map((call, index) => this.#finishCall(call, index)),
+      usage: this.#usage,
+      reportedUsd: typeof cost === 'number' && cost >= 0 && cost < MAX_PLAUSIBLE_USD ? toUsd(cost) : undefined,
+      modelName: this.#modelName,
+    };
+  }
+
+  #readChoice(choice: JsonObject): void {
+    const delta = objectIn(choice.delta);
+    this.#reasoning += textIn(delta.reasoning_content);
+    this.#emit('reasoning', textIn(delta.reasoning_content) || textIn(delta.reasoning));
+    if (Array.isArray(delta.content)) for (const part of delta.content) this.#emit('text', textIn(objectIn(part).text));
+    else this.#emit('text', textIn(delta.content) || textIn(delta.refusal));
+    if (Array.isArray(delta.tool_calls)) for (const call of delta.tool_calls) this.#readCall(objectIn(call));
+
+    if (choice.error) throw providerFailure(choice);
+    if (choice.finish_reason === 'error' || choice.finish_reason === 'abort') {
+      throw new ModelFailure('PROVIDER', `The provider ended the answer with the reason "${choice.finish_reason}".`);
+    }
+    this.#finish = textIn(choice.finish_reason) || this.#finish;
+  }
+
+  #readCall(piece: JsonObject): void {
+    const { name, arguments: input } = objectIn(piece.function);
+    const id = textIn(piece.id);
+    let call = this.#calls.findLast(({ index }) => piece.index == null || index === piece.index);
+    // Some servers number every call 0, or not at all, and tell them apart by their ids.
+    if (!call || (id && call.id && id !== call.id && textIn(name))) {
+      call = { index: piece.index, id, name: '', input: '', extraContent: null };
+      this.#calls.push(call);
+    }
+    const added = isJsonObject(input) ? JSON.stringify(input) : textIn(input);
+    call.id ||= id;
+    call.name ||= textIn(name);
+    call.input += added;
+    call.extraContent ??= piece.extra_content ?? null;
+    this.#emit('tool-input', textIn(name) + added);
+  }
+
+  #finishCall({ id, name, input, extraContent }: CallDraft, index: number): RequestedCall {
+    const reasoning = index === 0 && this.#reasoning;
+    return { id, name, input, replay: { ...(reasoning && { reasoning }), ...(extraContent && { extraContent }) } };
+  }
+
+  #emit(type: Parameters<OutputListener>[0], text: string): void {
+    if (text) this.onOutput(type, text);
+  }
+}

@@ -1,0 +1,105 @@
+import { messageOf, type RunErrorCode, RunFailure } from '../../domain/errors.ts';
+import { isJsonObject } from '../../domain/json.ts';
+
+export class ModelFailure extends RunFailure {
+  constructor(
+    code: RunErrorCode,
+    message: string,
+    /** Another try, or another model, may do better. */
+    readonly isTransient = false,
+    readonly retryAfterMs = 0,
+  ) {
+    super(code, message);
+  }
+}
+
+/** The status that goes with an error that arrives inside a 200 stream, by its `type` or `code`. */
+const STATUS_OF_KIND = new Map<unknown, number>([
+  ['authentication_error', 401],
+  ['invalid_api_key', 401],
+  ['permission_error', 403],
+  ['rate_limit_error', 429],
+  ['rate_limit_exceeded', 429],
+  ['api_error', 500],
+  ['server_error', 500],
+  ['overloaded_error', 529],
+]);
+
+// Providers tell these apart from any other 400 only in their wording.
+const TOO_LONG =
+  /context[ _](length|window|size)|(prompt|input) is too long|maximum (context|prompt)|input token count|too many (input )?tokens/i;
+const FILTERED = /content[ _](filter|policy|management)|flagged|moderation/i;
+const BAD_KEY = /API key (not valid|expired)/i;
+
+function codeOf(status: number | undefined, wording: string): RunErrorCode {
+  if (status === 429) return 'RATE_LIMITED';
+  if (status === 408 || status === 504) return 'TIMEOUT';
+  if (status === 413 || TOO_LONG.test(wording)) return 'CONTEXT_TOO_LONG';
+  if (FILTERED.test(wording)) return 'CONTENT_FILTERED';
+  return status === 401 || status === 403 || BAD_KEY.test(wording) ? 'AUTHENTICATION' : 'PROVIDER';
+}
+
+/** Retry-After is a number of seconds or a date. */
+function delayOf(retryAfter: unknown): number {
+  if (typeof retryAfter !== 'string') return 0;
+  const delay = /^[\d.]+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now();
+  return Math.max(delay || 0, 0);
+}
+
+interface Details {
+  readonly message: string;
+  readonly kinds: readonly unknown[];
+}
+
+/** Reads `{ error: { message } }`, `{ error: "…" }`, `{ message }`, `{ detail }` or plain text. */
+function detailsOf(body: unknown): Details {
+  if (!isJsonObject(body)) return { message: typeof body === 'string' ? body.trim() : JSON.stringify(body), kinds: [] };
+  const error = isJsonObject(body.error) ? body.error : body;
+  const message = [error.message, error.error, error.detail].find((text) => typeof text === 'string');
+  return { message: message ?? JSON.stringify(body), kinds: [error.statusCode, error.code, error.status, error.type] };
+}
+
+export function parseBody(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+const isErrorStatus = (kind: unknown): kind is number => typeof kind === 'number' && kind >= 400 && kind < 600;
+
+/** An error that the provider stated, with an HTTP status or inside its stream. */
+export function providerFailure(body: unknown, httpStatus?: number, retryAfter?: unknown): ModelFailure {
+  const { message, kinds } = detailsOf(body);
+  const status = httpStatus ?? kinds.find(isErrorStatus) ?? kinds.map((kind) => STATUS_OF_KIND.get(kind)).find(Boolean);
+  const code = codeOf(status, [message, ...kinds.filter((kind) => typeof kind === 'string')].join(' '));
+  const mayPass = status !== undefined && (status === 408 || status === 429 || status >= 500);
+  const isTransient = mayPass && code !== 'CONTEXT_TOO_LONG' && code !== 'CONTENT_FILTERED';
+  const text = httpStatus ? `HTTP ${httpStatus}${message && `: ${message}`}` : message;
+  return new ModelFailure(code, text, isTransient, delayOf(retryAfter));
+}
+
+export const interruption = (detail = 'The stream ended before the answer did.'): ModelFailure =>
+  new ModelFailure('STREAM_INTERRUPTED', detail, true);
+
+export const silence = (seconds: number): ModelFailure =>
+  new ModelFailure('TIMEOUT', `Nothing arrived for ${seconds} s, the provider's idleTimeoutSeconds.`, true);
+
+const TIMEOUT_CODES: unknown[] = [
+  'UND_ERR_CONNECT_TIMEOUT',
+  'UND_ERR_HEADERS_TIMEOUT',
+  'UND_ERR_BODY_TIMEOUT',
+  'ETIMEDOUT',
+];
+
+const rootCause = (error: unknown): unknown => (error instanceof Error && error.cause ? rootCause(error.cause) : error);
+
+export function transportFailure(error: unknown, hasResponse: boolean): ModelFailure {
+  const cause = rootCause(error);
+  const code = isJsonObject(cause) ? cause.code : undefined;
+  const detail = messageOf(cause) || String(code);
+  if (TIMEOUT_CODES.includes(code)) return new ModelFailure('TIMEOUT', `The provider went silent: ${detail}`, true);
+  if (hasResponse) return interruption(`The connection broke before the answer ended: ${detail}`);
+  return new ModelFailure('PROVIDER', `The provider could not be reached: ${detail}`, true);
+}

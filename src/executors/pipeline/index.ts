@@ -1,0 +1,49 @@
+import type { AgentOf } from '../../config/agents.ts';
+import type { Combinators, Pipeline } from '../../config/pipeline.ts';
+import { asText, type Json } from '../../domain/json.ts';
+import type { Execution, Executor } from '../executor.ts';
+import { runMap, runParallel, runRace, runTimeout } from './concurrent.ts';
+import { runFallback, runLoop, runRoute, runSequence, runTap } from './ordered.ts';
+import type { Scope } from './scope.ts';
+
+const runStep = ({ execution, key, signal }: Scope, agent: string, input: Json, saveAs?: string): Promise<Json> =>
+  execution.step({ key: `${key}:${agent}`, agent, input: asText(input), saveAs, signal });
+
+function combine(scope: Scope, node: Combinators[Exclude<keyof Combinators, 'agent'>], input: Json): Promise<Json> {
+  if ('sequence' in node) return runSequence(scope, node, input);
+  if ('parallel' in node) return runParallel(scope, node, input);
+  if ('race' in node) return runRace(scope, node, input);
+  if ('fallback' in node) return runFallback(scope, node, input);
+  if ('loop' in node) return runLoop(scope, node, input);
+  if ('route' in node) return runRoute(scope, node, input);
+  if ('map' in node) return runMap(scope, node, input);
+  if ('timeout' in node) return runTimeout(scope, node, input);
+  return runTap(scope, node, input);
+}
+
+/** After a restart this walks the pipeline from its start, and every finished step answers at once. */
+async function evaluate(scope: Scope, node: Pipeline, input: Json): Promise<Json> {
+  scope.signal.throwIfAborted();
+  if (typeof node === 'string') return runStep(scope, node, input);
+  if ('agent' in node) return runStep(scope, node.agent, input, node.saveAs);
+
+  const output = await combine(scope, node, input);
+  const { saveAs } = node;
+  if (saveAs !== undefined) {
+    scope.signal.throwIfAborted();
+    await scope.execution.memo(`${scope.key}#saved`, async () => {
+      await scope.execution.writeState({ set: { [saveAs]: output } });
+      return true;
+    });
+  }
+  return output;
+}
+
+async function execute(execution: Execution<AgentOf<'pipeline'>>): Promise<void> {
+  const { agent, signal, prompt } = execution;
+  const output = await evaluate({ execution, key: '', signal, evaluate }, agent.pipeline, prompt);
+  execution.emit({ type: 'text', text: asText(output) });
+  if (typeof output !== 'string') execution.emit({ type: 'value', value: output });
+}
+
+export const createPipelineExecutor = (): Executor<AgentOf<'pipeline'>> => ({ execute });

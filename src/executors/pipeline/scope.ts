@@ -1,0 +1,65 @@
+import { setMaxListeners } from 'node:events';
+import type { Pipeline } from '../../config/pipeline.ts';
+import { type RunErrorCode, RunFailure } from '../../domain/errors.ts';
+import type { Json } from '../../domain/json.ts';
+import type { Execution } from '../executor.ts';
+
+/** One place in a running pipeline. */
+export interface Scope {
+  readonly execution: Execution;
+  /** The same after a restart, which is how finished steps and past decisions are found again. */
+  readonly key: string;
+  readonly signal: AbortSignal;
+  readonly evaluate: (scope: Scope, pipeline: Pipeline, input: Json) => Promise<Json>;
+}
+
+export const within = (scope: Scope, name: string | number): Scope => ({ ...scope, key: `${scope.key}/${name}` });
+
+export const runPart = (scope: Scope, name: string | number, pipeline: Pipeline, input: Json): Promise<Json> =>
+  scope.evaluate(within(scope, name), pipeline, input);
+
+/** Runs work in a scope that it can cancel without canceling what surrounds it. */
+export async function cancelable<Result>(
+  scope: Scope,
+  work: (inner: Scope, cancel: () => void) => Promise<Result>,
+): Promise<Result> {
+  scope.signal.throwIfAborted();
+  const controller = new AbortController();
+  const cancel = (): void => controller.abort(scope.signal.reason);
+  setMaxListeners(0, controller.signal);
+  scope.signal.addEventListener('abort', cancel);
+  try {
+    return await work({ ...scope, signal: controller.signal }, cancel);
+  } finally {
+    scope.signal.removeEventListener('abort', cancel);
+  }
+}
+
+/** A failure of the work itself, as opposed to its being stopped from outside. */
+export const isOwnFailure = (scope: Scope, error: unknown): error is RunFailure =>
+  error instanceof RunFailure && !scope.signal.aborted;
+
+type Failure = { code: RunErrorCode; message: string };
+
+/**
+ * Stores whether the work failed, so that a restart cannot turn a failure that was acted on into a success. The output
+ * is not stored again: `replay` reads it back from the finished steps.
+ */
+export async function settleOnce(
+  scope: Scope,
+  work: () => Promise<Json>,
+  replay = work,
+): Promise<{ output: Json } | { failure: RunFailure }> {
+  let output: Json | undefined;
+  const failure = await scope.execution.memo<Failure | null>(`${scope.key}#failure`, async () => {
+    try {
+      output = await work();
+      return null;
+    } catch (error) {
+      if (isOwnFailure(scope, error)) return { code: error.code, message: error.message };
+      throw error;
+    }
+  });
+  if (failure) return { failure: new RunFailure(failure.code, failure.message) };
+  return { output: output === undefined ? await replay() : output };
+}
