@@ -1,0 +1,68 @@
+import type { EventOf } from './events.ts';
+import type { Json } from './json.ts';
+import type { HistoryMessage, HistoryPart } from './output.ts';
+import type { Message, MessagePart, MessageRole, TextPart, ToolCall } from './records.ts';
+
+export const isTextPart = (part: MessagePart): part is TextPart => 'text' in part;
+
+export const answerOf = (message: Message): string =>
+  message.parts.map((part) => (isTextPart(part) && part.channel === 'ANSWER' ? part.text : '')).join('');
+
+export const toolCallIdsOf = (message: Message): string[] =>
+  message.parts.flatMap((part) => (isTextPart(part) ? [] : part.toolCallId));
+
+/**
+ * Streamed text is written to the event log alone, because rewriting a growing message on every commit would be
+ * quadratic. This adds the deltas that came after the message's row.
+ */
+export function catchUp(message: Message, deltas: readonly EventOf<'text'>[]): Message {
+  const parts = [...message.parts];
+  for (const { messageId, sequence, partIndex, channel, text } of deltas) {
+    if (messageId !== message.id || sequence <= message.savedThrough) continue;
+    // A part that the row lacks is a tool call that was committed after the row was read.
+    if (partIndex > parts.length) break;
+    parts[partIndex] = { channel, text: ((parts[partIndex] as TextPart | undefined)?.text ?? '') + text };
+  }
+  return { ...message, parts };
+}
+
+/** A model rejects a history with an unanswered call, so a call that ended without a result says why. */
+function outputOf(call: ToolCall): Json {
+  if (call.status === 'CANCELED')
+    return 'The call was canceled before it returned. It may or may not have taken effect.';
+  if (call.status === 'DENIED') return call.output ?? `The call was denied. ${call.answer?.message ?? ''}`.trim();
+  return call.output;
+}
+
+function toHistoryPart(part: MessagePart, toolCalls: ReadonlyMap<string, ToolCall>): HistoryPart[] {
+  if (isTextPart(part)) return [{ type: part.channel === 'ANSWER' ? 'text' : 'reasoning', text: part.text }];
+  const call = toolCalls.get(part.toolCallId);
+  if (!call) return [];
+  const { callId, name, input, providerData, status, answer } = call;
+  return [{ type: 'tool-call', callId, name, input, providerData, status, answer, output: outputOf(call) }];
+}
+
+const HISTORY_ROLES = { USER: 'user', ASSISTANT: 'assistant', TASK: 'task' } as const satisfies Record<
+  MessageRole,
+  HistoryMessage['role']
+>;
+
+export const toHistory = (message: Message, toolCalls: ReadonlyMap<string, ToolCall>): HistoryMessage => ({
+  role: HISTORY_ROLES[message.role],
+  parts: message.parts.flatMap((part) => toHistoryPart(part, toolCalls)),
+});
+
+export const textOf = (message: HistoryMessage): string =>
+  message.parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
+
+/** The text cannot close its own tag, so a task's output cannot pass for the user's words. */
+export const describeOutcome = (name: string, status: 'result' | 'error', text: string): string =>
+  [
+    `<task-output name=${JSON.stringify(name)} kind="${status}" note="From a background task, not from the user.">`,
+    text.replace(/<(?=\s*\/\s*task-output)/gi, '&lt;'),
+    '</task-output>',
+  ].join('\n');
+
+/** A task's input when none is given. */
+export const describeExchange = (prompt: string | null, answer: string | null): string =>
+  [prompt && `User: ${prompt}`, answer && `Assistant: ${answer}`].filter(Boolean).join('\n\n');

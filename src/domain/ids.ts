@@ -1,0 +1,38 @@
+import { v7 } from 'uuid';
+
+const PREFIXES = {
+  thread: 'thr',
+  session: 'ses',
+  run: 'run',
+  task: 'tsk',
+  message: 'msg',
+  toolCall: 'tlc',
+  checkpoint: 'ckp',
+  token: 'tok',
+} as const;
+
+export type IdKind = keyof typeof PREFIXES;
+
+const ID = /^([a-z]{3})_[0-9a-f]{32}(_[1-9]\d{0,8})?$/;
+
+/** Ids sort by time of creation, so an id is also a keyset cursor. */
+export const newId = (kind: IdKind): string => `${PREFIXES[kind]}_${v7().replaceAll('-', '')}`;
+
+/** Undefined for anything that this server cannot have issued. */
+export function kindOfId(id: string): IdKind | undefined {
+  const [, prefix, version] = ID.exec(id) ?? [];
+  const kind = (Object.keys(PREFIXES) as IdKind[]).find((candidate) => PREFIXES[candidate] === prefix);
+  return (kind === 'checkpoint') === (version !== undefined) ? kind : undefined;
+}
+
+const retype = (id: string, kind: IdKind): string => PREFIXES[kind] + id.slice(3, 36);
+
+// A task is a run under another type, and a checkpoint is a version of a thread, so their ids are derived.
+export const taskIdOf = (runId: string): string => retype(runId, 'task');
+export const runIdOfTask = (taskId: string): string => retype(taskId, 'run');
+export const checkpointIdOf = (threadId: string, version: number): string =>
+  `${retype(threadId, 'checkpoint')}_${version}`;
+export const parseCheckpointId = (id: string): { threadId: string; version: number } => ({
+  threadId: retype(id, 'thread'),
+  version: Number(id.slice(37)),
+});

@@ -1,0 +1,55 @@
+import { isTextPart } from '../conversation.ts';
+import { EMPTY_TOTAL } from '../cost.ts';
+import {
+  type Checkpoint,
+  type Message,
+  type MessagePart,
+  STILL_CURRENT,
+  type StateEntry,
+  type ThreadPoint,
+  type ToolCall,
+} from '../records.ts';
+import type { Draft } from './draft.ts';
+import { saveEntry } from './state.ts';
+
+/** A thread's past up to a point. */
+export interface Past {
+  readonly point: ThreadPoint;
+  readonly messages: readonly Message[];
+  readonly toolCalls: ReadonlyMap<string, ToolCall>;
+  readonly checkpoints: readonly Checkpoint[];
+  readonly entries: readonly StateEntry[];
+}
+
+/** Fills a new thread with copies, earlier checkpoints included, so that it can be rewound like its source. */
+export function copyPast(draft: Draft, past: Past): void {
+  const { threadId } = draft.place;
+  const { stateVersion, turnCount } = past.point;
+  for (const message of past.messages) copyMessage(draft, message, past.toolCalls);
+  for (const checkpoint of past.checkpoints) {
+    draft.changes.checkpoints.push({ ...checkpoint, threadId, total: EMPTY_TOTAL });
+  }
+  const hasState = past.checkpoints.length > 0;
+  const entries = (hasState ? past.entries : []).map((entry) =>
+    saveEntry(draft, { ...entry, threadId, until: entry.until > stateVersion ? STILL_CURRENT : entry.until }),
+  );
+  draft.state = new Map(entries.filter(({ until }) => until === STILL_CURRENT).map((entry) => [entry.key, entry]));
+  draft.updateThread({
+    messageCount: past.messages.length,
+    turnCount,
+    hasState,
+    stateVersion: hasState ? stateVersion : 0,
+  });
+}
+
+function copyMessage(draft: Draft, message: Message, toolCalls: Past['toolCalls']): void {
+  const id = draft.policy.newId('message');
+  const copyPart = (part: MessagePart): MessagePart => {
+    const call = isTextPart(part) ? undefined : toolCalls.get(part.toolCallId);
+    if (!call) return part;
+    const copy = { ...call, ...draft.place, id: draft.policy.newId('toolCall'), messageId: id };
+    return { toolCallId: draft.put(draft.toolCalls, copy).id };
+  };
+  const parts = message.parts.map(copyPart);
+  draft.put(draft.messages, { ...message, ...draft.place, id, parts, runId: null, sequence: 0, streaming: false });
+}

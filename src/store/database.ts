@@ -1,0 +1,43 @@
+import type { PrismaClient } from './generated/sqlite/client.ts';
+import type { Cell, Row, Table } from './rows.ts';
+
+export type TableShape = Omit<Table<never>, 'toRow'>;
+
+/** The writing side of one open transaction. Parameters are written `?` on both databases. */
+export interface Transaction {
+  /** Inserts rows that all have the same columns. A row whose key exists has its changing columns replaced. */
+  write(table: TableShape, rows: readonly Row[]): Promise<void>;
+  /** Resolves with the number of rows changed. */
+  execute(sql: string, parameters?: readonly Cell[]): Promise<number>;
+  query(sql: string, parameters?: readonly Cell[]): Promise<Row[]>;
+}
+
+export interface Database {
+  readonly dialect: 'sqlite' | 'postgres';
+  /** Other servers may write too, so nothing in memory is trusted unchecked. */
+  readonly isShared: boolean;
+  /** Reads committed rows. Never write through it. */
+  readonly reader: PrismaClient;
+  /** A table's quoted name, for raw SQL. */
+  table(name: string): string;
+  /** Resolves once the work is durable, and rejects only if none of it was committed. */
+  transaction<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result>;
+  close(): Promise<void>;
+}
+
+/** Nothing was committed, and the same write may succeed later. */
+export class WriteFailed extends Error {
+  override readonly name: string = 'WriteFailed';
+}
+
+/** The database as a whole takes no writes just now, so a smaller batch would fare no better. */
+export class DatabaseUnavailable extends WriteFailed {
+  override readonly name = 'DatabaseUnavailable';
+}
+
+export const quote = (name: string): string => `"${name.replaceAll('"', '""')}"`;
+
+export const conflictClause = ({ key, changing }: TableShape): string =>
+  changing.length === 0
+    ? ''
+    : `ON CONFLICT (${key.map(quote)}) DO UPDATE SET ${changing.map(quote).map((name) => `${name} = excluded.${name}`)}`;

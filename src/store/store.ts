@@ -1,0 +1,47 @@
+import type { Config } from '../config/schema.ts';
+import { newId } from '../domain/ids.ts';
+import type { Log } from '../domain/log.ts';
+import type { Policy } from '../domain/rules/policy.ts';
+import type { Database } from './database.ts';
+import { createEventLog } from './event-log.ts';
+import { Heads } from './heads.ts';
+import { Histories } from './histories.ts';
+import { createLists } from './lists.ts';
+import { Lookups } from './lookups.ts';
+import { createStateReads } from './states.ts';
+import { TenantMeter } from './tenant-meter.ts';
+import { createWorkReads } from './work.ts';
+import { Writer, type WriterHooks } from './writer.ts';
+
+export type Store = ReturnType<typeof createStore>;
+
+export function createStore(database: Database, config: Config, hooks: WriterHooks, log: Log) {
+  const heads = new Heads(database);
+  const lookups = new Lookups(database, heads);
+  const histories = new Histories(database, lookups);
+  const meter = new TenantMeter(database, config.tenants);
+  const policy: Policy = {
+    agents: config.agents,
+    limits: config.limits,
+    maxConcurrent: config.dispatcher.maxConcurrent,
+    approvalSeconds: config.approvals.expireSeconds,
+    pinnedWaitSeconds: config.cluster.pinnedWaitSeconds,
+    newId,
+    tenantBudgetRefusal: (tenant) => meter.budgetRefusal(tenant),
+  };
+  const onCommit: WriterHooks['onCommit'] = (commit) => {
+    for (const cache of [lookups, histories, meter]) cache.remember(commit);
+    hooks.onCommit(commit);
+  };
+  return {
+    database,
+    writer: new Writer(database, heads, policy, { ...hooks, onCommit }, log),
+    lookups,
+    histories,
+    meter,
+    lists: createLists(database),
+    work: createWorkReads(database),
+    states: createStateReads(database, heads),
+    events: createEventLog(database),
+  };
+}

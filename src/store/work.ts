@@ -1,0 +1,48 @@
+import type { Run, ToolCall } from '../domain/records.ts';
+import type { Database } from './database.ts';
+import { escapeText, unescapeText } from './rows.ts';
+import { catchUpRuns } from './streamed.ts';
+import * as tables from './tables.ts';
+import type { ThreadScope } from './writer.ts';
+
+const toScope = ({ tenant, threadId }: ThreadScope): ThreadScope => ({ tenant: unescapeText(tenant), threadId });
+
+/** Reads of work that is under way. */
+export function createWorkReads(database: Database) {
+  const { reader } = database;
+  const toRuns = async (rows: object[]) =>
+    (await catchUpRuns(database, rows.map(tables.runs.fromRow))).sort((a, b) => a.sequence - b.sequence);
+  const ofThreads = (tenant: string, ids: readonly string[]) => ({
+    tenant: escapeText(tenant),
+    threadId: { in: [...ids] },
+  });
+
+  return {
+    unfinishedRuns: async (tenant: string, threadIds: readonly string[]): Promise<Run[]> =>
+      toRuns(await reader.run.findMany({ where: { ...ofThreads(tenant, threadIds), settledAt: null } })),
+
+    async tasksUnfinishedAt(tenant: string, threadIds: readonly string[], time: number): Promise<Run[]> {
+      const OR = [{ settledAt: null }, { settledAt: { gt: time } }];
+      const rows = await reader.run.findMany({ where: { ...ofThreads(tenant, threadIds), kind: 'TASK', OR } });
+      return rows.map(tables.runs.fromRow);
+    },
+
+    steps: async (tenant: string, parentIds: readonly string[]): Promise<Run[]> =>
+      toRuns(await reader.run.findMany({ where: { tenant: escapeText(tenant), parentId: { in: [...parentIds] } } })),
+
+    async pendingApprovals(tenant: string, threadIds: readonly string[]): Promise<ToolCall[]> {
+      const where = { ...ofThreads(tenant, threadIds), status: 'AWAITING_INPUT' };
+      return (await reader.toolCall.findMany({ where, orderBy: { id: 'asc' } })).map(tables.toolCalls.fromRow);
+    },
+
+    // The server's own upkeep spans tenants. These give only the scopes that it then writes through.
+
+    threadsWithUnfinishedRuns: async (): Promise<ThreadScope[]> =>
+      (await reader.run.groupBy({ by: ['threadId', 'tenant'], where: { settledAt: null } })).map(toScope),
+
+    threadsDueAt: async (now: number): Promise<ThreadScope[]> =>
+      (await reader.run.findMany({ where: { dueAt: { lte: now } }, select: { tenant: true, threadId: true } })).map(
+        toScope,
+      ),
+  };
+}
