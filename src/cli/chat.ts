@@ -7,7 +7,8 @@ import { type Flags, loadConfig } from '../config/load.ts';
 import { SetupError } from '../domain/errors.ts';
 import { adminTokenFile } from '../server/admin-token.ts';
 import { urlOf } from '../server/listener.ts';
-import { printable, Transcript } from './transcript.ts';
+import { printable } from './terminal.ts';
+import { Transcript } from './transcript.ts';
 
 type ChatFlags = Flags & { readonly url?: string; readonly thread?: string };
 

@@ -1,12 +1,9 @@
-import { stripVTControlCharacters } from 'node:util';
 import colors from 'picocolors';
 import type { Message, ThreadView } from '../client/index.ts';
 import { shorten } from '../domain/sizes.ts';
+import { printable } from './terminal.ts';
 
 const NOTE_LENGTH = 300;
-
-/** What a model writes must not be able to move the cursor or rewrite an approval on the screen. */
-export const printable = (text: string): string => stripVTControlCharacters(text).replace(/(?![\n\t])\p{Cc}/gu, '');
 
 const brief = (value: unknown): string =>
   shorten(typeof value === 'string' ? value : (JSON.stringify(value) ?? ''), NOTE_LENGTH);

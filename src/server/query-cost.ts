@@ -16,8 +16,8 @@ import {
   TypeMetaFieldDef,
   visit,
 } from 'graphql';
+import { DEFAULT_PAGE_SIZE } from '../services/paging.ts';
 
-const DEFAULT_PAGE_SIZE = 50;
 /** The length taken for a list that has no pages, such as a run's steps. */
 const PLAIN_LIST_LENGTH = 5;
 

@@ -1,0 +1,97 @@
+import colors from 'picocolors';
+import type { Agent } from '../config/agents.ts';
+import {
+  AGENT_PACKAGES,
+  codingUnavailableReason,
+  findCommand,
+  type PackagedExecutor,
+} from '../config/installed-agents.ts';
+import { type Flags, loadConfig } from '../config/load.ts';
+import { apiKeyOf, keyVariablesOf, type Provider, splitModelId } from '../config/providers.ts';
+import type { Config } from '../config/schema.ts';
+import { isCodingExecutor } from '../domain/agent.ts';
+import { messageOf } from '../domain/errors.ts';
+import { jwtSecretOf } from '../server/sign-in.ts';
+import { openDatabase } from '../store/open.ts';
+import { tabulate } from './terminal.ts';
+
+/** `off` is something missing that the configuration does not use. */
+type Finding = [verdict: 'ok' | 'off' | 'FAIL', subject: string, detail: string];
+
+const PROBE_MS = 3_000;
+const PAINTS = { ok: colors.green, off: colors.dim, FAIL: colors.red };
+
+async function checkDatabase(config: Config): Promise<Finding> {
+  try {
+    await (await openDatabase(config, { exclusive: false })).close();
+    return ['ok', 'database', config.databaseUrl ? 'PostgreSQL' : `SQLite in ${config.dataDir}`];
+  } catch (error) {
+    return ['FAIL', 'database', messageOf(error)];
+  }
+}
+
+function checkJwt(config: Config): Finding[] {
+  try {
+    jwtSecretOf(config, process.env);
+    return config.jwt ? [['ok', 'jwt', `accepts tokens of ${config.jwt.issuer}`]] : [];
+  } catch (error) {
+    return [['FAIL', 'jwt', messageOf(error)]];
+  }
+}
+
+/** Lists a server's models, which costs nothing. Resolves with what is wrong. */
+async function probe({ baseUrl, ...provider }: Extract<Provider, { type: 'openai-compatible' }>, key?: string) {
+  const url = new URL(baseUrl);
+  url.pathname = url.pathname.replace(/\/*$/, '/models');
+  try {
+    const headers = { ...(key && { authorization: `Bearer ${key}` }), ...provider.headers };
+    const { status } = await fetch(url, { headers, signal: AbortSignal.timeout(PROBE_MS) });
+    return status === 401 || status === 403 ? `${url.origin} refuses the key. Check apiKeyEnv.` : null;
+  } catch {
+    return `Nothing answers at ${url.origin}. Start that server, or correct baseUrl.`;
+  }
+}
+
+async function checkProvider(name: string, provider: Provider, isUsed: boolean): Promise<Finding> {
+  const subject = `provider ${name}`;
+  const failed = isUsed ? 'FAIL' : 'off';
+  const key = apiKeyOf(provider, process.env);
+  const [variable] = keyVariablesOf(provider);
+  if (variable && !key) return [failed, subject, `Set ${variable}, in the environment or in .env.`];
+  if (provider.type !== 'openai-compatible') return ['ok', subject, key ? 'has a key, not tried' : 'configured'];
+  const problem = await probe(provider, key);
+  return problem ? [failed, subject, problem] : ['ok', subject, 'answers'];
+}
+
+function checkExecutors(agents: readonly Agent[]): Finding[] {
+  const packaged = (Object.keys(AGENT_PACKAGES) as PackagedExecutor[]).map((type): Finding => {
+    const reason = codingUnavailableReason(type);
+    return [reason ? 'off' : 'ok', `executor ${type}`, reason ?? 'installed'];
+  });
+  const broken = agents.flatMap((agent): Finding[] => {
+    const reason = codingUnavailableReason(agent.executor, agent);
+    return reason ? [['FAIL', `agent ${agent.name}`, reason]] : [];
+  });
+  const lacksGit = agents.some(({ executor }) => isCodingExecutor(executor)) && !findCommand('git', {});
+  const git: Finding[] = lacksGit ? [['off', 'git', "Install it for coding agents' diffs and worktrees."]] : [];
+  return [['ok', 'executors', 'model, code and pipeline are built in'], ...packaged, ...broken, ...git];
+}
+
+export async function doctor(flags: Flags): Promise<void> {
+  const { config, file } = await loadConfig(flags);
+  const agents = [...config.agents.values()];
+  const models = agents.flatMap((agent) => (agent.executor === 'model' ? [agent.model, ...agent.fallbacks] : []));
+  const used = new Set(models.map((model) => splitModelId(model).providerName));
+  const providers = Object.entries(config.providers).map(([name, entry]) => checkProvider(name, entry, used.has(name)));
+  const findings: Finding[] = [
+    ['ok', 'configuration', file ?? 'none; "threadhost init" writes one'],
+    await checkDatabase(config),
+    ...checkJwt(config),
+    ...(await Promise.all(providers)),
+    ...checkExecutors(agents),
+  ];
+
+  console.log(tabulate(findings).replace(/^\w+/gm, (verdict) => PAINTS[verdict as Finding[0]](verdict)));
+  console.log(`\nAgents: ${[...config.agents.keys()].join(', ')}`);
+  if (findings.some(([verdict]) => verdict === 'FAIL')) process.exitCode = 1;
+}

@@ -1,0 +1,116 @@
+import type { Config } from '../config/schema.ts';
+import { DEFAULT_TENANT } from '../domain/agent.ts';
+import { notFound, Refusal } from '../domain/errors.ts';
+import { newId } from '../domain/ids.ts';
+import { checkName } from '../domain/sizes.ts';
+import { SCOPES, type Scope, seesThread, type Viewer } from '../domain/viewer.ts';
+import type { Page } from '../store/pages.ts';
+import type { Store } from '../store/store.ts';
+import { hashOf, newSecret, type Token } from '../store/tokens.ts';
+import { type PageArgs, toPageRequest } from './paging.ts';
+
+export const SERVER_ADMIN: Viewer = { tenant: DEFAULT_TENANT, scope: 'ADMIN', isServerAdmin: true };
+
+const MAX_LIFETIME_SECONDS = 2 ** 31 - 1;
+
+export interface TokenRequest {
+  readonly scope: Scope;
+  readonly tenant?: string | null | undefined;
+  readonly ownerId?: string | null | undefined;
+  readonly threadId?: string | null | undefined;
+  readonly expiresInSeconds?: number | null | undefined;
+  readonly name?: string | null | undefined;
+}
+
+/** Also for a viewer from the user's own code, where a missing owner would otherwise open up the whole tenant. */
+export function checkViewer<Checked extends Viewer>(viewer: Checked): Checked {
+  const invalid = (field: string, message: string) => new Refusal('INVALID_INPUT', message, field);
+  if (!SCOPES.includes(viewer.scope)) throw invalid('scope', `The scope must be one of ${SCOPES.join(', ')}.`);
+  for (const field of ['tenant', 'ownerId', 'threadId'] as const) {
+    const value = field === 'tenant' ? viewer.tenant : (viewer[field] ?? 'none');
+    if (typeof value !== 'string') throw invalid(field, `The ${field} must be a string.`);
+    checkName(value, field);
+  }
+  if (viewer.scope === 'CHAT' && viewer.ownerId == null && viewer.threadId == null) {
+    throw invalid('ownerId', 'A CHAT token needs an owner or a thread.');
+  }
+  return viewer;
+}
+
+/** The field in which a token has more rights than the viewer. */
+function widerField(viewer: Viewer, token: Viewer): keyof TokenRequest | undefined {
+  if (token.tenant !== viewer.tenant && !viewer.isServerAdmin) return 'tenant';
+  if (SCOPES.indexOf(token.scope) > SCOPES.indexOf(viewer.scope)) return 'scope';
+  return (['ownerId', 'threadId'] as const).find((field) => viewer[field] != null && token[field] !== viewer[field]);
+}
+
+function checkNoWider(viewer: Viewer, token: Viewer): void {
+  const field = widerField(viewer, token);
+  if (field) throw new Refusal('FORBIDDEN', `The new token's ${field} would make it wider than the caller's.`, field);
+  if (viewer.scope !== 'ADMIN' && (token.expiresAt ?? Infinity) > (viewer.expiresAt ?? Infinity)) {
+    throw new Refusal('FORBIDDEN', "The new token would outlive the caller's.", 'expiresInSeconds');
+  }
+}
+
+function needScope(viewer: Viewer, scopes: readonly Scope[], action: string): void {
+  if (scopes.includes(viewer.scope)) return;
+  throw new Refusal('FORBIDDEN', `${action} needs the scope ${scopes.join(' or ')}.`);
+}
+
+function expiryOf(seconds: number | null | undefined, now: number): number | null {
+  if (seconds == null) return null;
+  if (Number.isInteger(seconds) && seconds > 0 && seconds <= MAX_LIFETIME_SECONDS) return now + seconds * 1000;
+  const message = `The lifetime must be a whole number of seconds from 1 to ${MAX_LIFETIME_SECONDS}.`;
+  throw new Refusal('INVALID_INPUT', message, 'expiresInSeconds');
+}
+
+export type TokenService = ReturnType<typeof createTokenService>;
+
+export function createTokenService({ tokens, lookups }: Pick<Store, 'tokens' | 'lookups'>, config: Config) {
+  return {
+    /** The secret, `token`, is returned this once. */
+    async create(viewer: Viewer, request: TokenRequest): Promise<{ tokenId: string; token: string }> {
+      needScope(viewer, ['WRITE', 'ADMIN'], 'Creating a token');
+      checkName(request.name, 'name');
+      const secret = newSecret();
+      const createdAt = Date.now();
+      const token = checkViewer<Token>({
+        id: newId('token'),
+        tenant: request.tenant ?? viewer.tenant,
+        hash: hashOf(secret),
+        scope: request.scope,
+        ownerId: request.ownerId ?? null,
+        threadId: request.threadId ?? null,
+        name: request.name ?? null,
+        createdAt,
+        expiresAt: expiryOf(request.expiresInSeconds, createdAt),
+        revokedAt: null,
+      });
+      checkNoWider(viewer, token);
+      if (token.threadId !== null) {
+        const thread = await lookups.one('thread', token.tenant, token.threadId);
+        if (!thread || !seesThread(token, thread)) throw notFound('thread', 'threadId');
+      }
+      await tokens.insert(token);
+      return { tokenId: token.id, token: secret };
+    },
+
+    /** Revoking twice is no error. */
+    async revoke(viewer: Viewer, tokenId: string): Promise<string> {
+      needScope(viewer, ['WRITE', 'ADMIN'], 'Revoking a token');
+      const token = await tokens.findById(tokenId);
+      if (!token || widerField(viewer, token)) throw notFound('token', 'tokenId');
+      await tokens.revoke(token, Date.now());
+      return token.id;
+    },
+
+    /** Newest first, with the expired and the revoked. */
+    async list(viewer: Viewer, args: PageArgs & { readonly tenant?: string | null } = {}): Promise<Page<Token>> {
+      needScope(viewer, ['ADMIN'], 'Listing tokens');
+      const reach = { ...viewer, tenant: args.tenant ?? viewer.tenant };
+      if (widerField(viewer, reach))
+        throw new Refusal('FORBIDDEN', "Only the server's admin token lists other tenants.");
+      return tokens.list(reach, toPageRequest(config.limits, args));
+    },
+  };
+}
