@@ -17,8 +17,7 @@ export default {
     'src/client/generated/graphql.ts': { documents: 'src/client/*.graphql', plugins, config: browser },
     'src/client/generated/possible-types.ts': { plugins: ['fragment-matcher'] },
     'src/console/generated/graphql.ts': {
-      documents: 'src/console/**/*.graphql',
-      externalDocuments: 'src/client/fragments.graphql',
+      documents: ['src/console/**/*.graphql', 'src/client/fragments.graphql'],
       plugins,
       config: browser,
     },

@@ -1,0 +1,89 @@
+import { ChartColumn, Compass, Inbox, ListTree, LogOut, MessagesSquare, WifiOff } from 'lucide-react';
+import { useRef } from 'react';
+import { useConnectionStatus } from '../../client/react.ts';
+import { ApprovalsPage, usePendingApprovals } from '../approvals/approvals-page.tsx';
+import logo from '../logo.svg';
+import { RunPage } from '../runs/run-page.tsx';
+import { RunsPage } from '../runs/runs-page.tsx';
+import { ThreadsPage } from '../threads/threads-page.tsx';
+import { Boundary } from '../ui/boundary.tsx';
+import { IconButton } from '../ui/button.tsx';
+import { Empty } from '../ui/placeholder.tsx';
+import { UsagePage } from '../usage/usage-page.tsx';
+import { useAccount } from './account.ts';
+import { type Route, sectionLink, useRoute } from './route.ts';
+import { ThemeSwitch } from './theme.tsx';
+import { storeToken } from './token.ts';
+
+const SECTIONS = [
+  { name: 'threads', label: 'Threads', icon: MessagesSquare },
+  { name: 'approvals', label: 'Approvals', icon: Inbox },
+  { name: 'runs', label: 'Runs', icon: ListTree },
+  { name: 'usage', label: 'Usage', icon: ChartColumn },
+];
+
+function Section({ route, approvals }: { route: Route; approvals: ReturnType<typeof usePendingApprovals> }) {
+  switch (route.section) {
+    case 'threads':
+      return <ThreadsPage threadId={route.id} />;
+    case 'approvals':
+      return <ApprovalsPage approvals={approvals} />;
+    case 'runs':
+      return route.id ? <RunPage key={route.id} runId={route.id} /> : <RunsPage query={route.query} />;
+    case 'usage':
+      return <UsagePage query={route.query} />;
+    default:
+      return <Empty icon={Compass} title="There is no such page" />;
+  }
+}
+
+export function Shell({ canSignOut }: { canSignOut: boolean }) {
+  const route = useRoute();
+  const { viewer } = useAccount();
+  const approvals = usePendingApprovals();
+  const isOffline = useConnectionStatus() === 'offline';
+  const main = useRef<HTMLElement>(null);
+  const waiting = approvals.data?.length ?? 0;
+
+  return (
+    <div className="shell">
+      <header className="top-bar">
+        <button type="button" className="button skip" onClick={() => main.current?.focus()}>
+          Skip to content
+        </button>
+        <a className="brand" href="#/">
+          <img src={logo} alt="" width={22} height={22} />
+          Threadhost
+        </a>
+        <nav className="sections" aria-label="Sections">
+          {SECTIONS.map(({ name, label, icon: Icon }) => (
+            <a key={name} href={sectionLink(name)} aria-current={route.section === name ? 'page' : undefined}>
+              <Icon />
+              {label}
+              {name === 'approvals' && waiting > 0 && (
+                <span className="count">{approvals.loadMore ? `${waiting}+` : waiting}</span>
+              )}
+            </a>
+          ))}
+        </nav>
+        <span className="viewer truncate">
+          {viewer.tenant} · {viewer.scope.toLowerCase()}
+        </span>
+        <ThemeSwitch />
+        {canSignOut && <IconButton icon={LogOut} label="Sign out" onClick={() => storeToken(null)} />}
+      </header>
+      <div role="status">
+        {isOffline && (
+          <p className="offline">
+            <WifiOff /> Offline. Reconnecting…
+          </p>
+        )}
+      </div>
+      <main ref={main} tabIndex={-1}>
+        <Boundary key={route.section} fallback={<Empty icon={Compass} title="This page could not be shown" />}>
+          <Section route={route} approvals={approvals} />
+        </Boundary>
+      </main>
+    </div>
+  );
+}

@@ -1,0 +1,112 @@
+import { Pencil, Workflow } from 'lucide-react';
+import { memo, useState } from 'react';
+import type { Message, Run, ThreadActions } from '../../client/index.ts';
+import { useCanAct } from '../app/account.ts';
+import { navigate, runLink, threadLink } from '../app/route.ts';
+import { Button, IconButton } from '../ui/button.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+import { FileChanges } from '../ui/diff.tsx';
+import { Disclosure } from '../ui/disclosure.tsx';
+import { durationOf, formatCost, formatDuration, formatEnum } from '../ui/format.ts';
+import { Notice } from '../ui/notice.tsx';
+import { isFinished } from '../ui/status.tsx';
+import { Parts } from './parts.tsx';
+
+interface MessageProps {
+  message: Message;
+  thread: ThreadActions;
+  /** The agent for an edited prompt, should its fork have no session. */
+  agent: string | undefined;
+}
+
+function EditDialog({ message, thread, agent, onClose }: MessageProps & { onClose(): void }) {
+  async function resend(form: FormData) {
+    const { threadId } = await thread.editAndResend(message.id, String(form.get('text')), { agent });
+    navigate(threadLink(threadId));
+  }
+  return (
+    <Dialog title="Edit and resend" confirm="Resend" onConfirm={resend} onClose={onClose}>
+      <textarea name="text" aria-label="Edited prompt" defaultValue={message.text} rows={4} required />
+      <p className="muted">It is sent in a fork that ends just before this message. This thread stays as it is.</p>
+    </Dialog>
+  );
+}
+
+function Prompt(props: MessageProps) {
+  const { message, thread } = props;
+  const [isEditing, setEditing] = useState(false);
+  const canEdit = useCanAct() && message.delivery === 'delivered';
+  return (
+    <article className="prompt" aria-label="User" data-delivery={message.delivery}>
+      <div className="prompt-line">
+        {canEdit && <IconButton icon={Pencil} label="Edit and resend" onClick={() => setEditing(true)} />}
+        <p className="bubble verbatim">{message.text}</p>
+      </div>
+      {message.delivery === 'queued' && <p className="small muted late">Queued</p>}
+      {message.error && (
+        <div className="row wrap end small">
+          <span role="alert" className="toned" data-tone="danger">
+            Not sent. {message.error.message}
+          </span>
+          <Button onClick={() => thread.retry(message.id)}>Retry</Button>
+          <Button onClick={() => thread.discard(message.id)}>Discard</Button>
+        </div>
+      )}
+      {isEditing && <EditDialog {...props} onClose={() => setEditing(false)} />}
+    </article>
+  );
+}
+
+function TaskOutcome({ text }: { text: string }) {
+  const summary = (
+    <>
+      <Workflow /> A task’s outcome was handed to the agent
+    </>
+  );
+  return (
+    <Disclosure className="aside" summary={summary}>
+      <p className="verbatim">{text}</p>
+    </Disclosure>
+  );
+}
+
+function Ending({ run }: { run: Run }) {
+  const duration = durationOf(run);
+  const facts = [
+    run.status === 'CANCELED' && 'Stopped',
+    run.modelId ?? run.agentName,
+    duration !== null && formatDuration(duration),
+    run.cost && formatCost(run.cost),
+  ];
+  return (
+    <div className="stack ending">
+      <FileChanges changes={run.fileChanges} />
+      {run.truncated && <Notice>The answer stopped at its limit on tokens or turns.</Notice>}
+      {run.error && (
+        <Notice tone="danger">
+          <strong>{formatEnum(run.error.code)}.</strong> {run.error.message}
+        </Notice>
+      )}
+      <a className="small muted run-facts" href={runLink(run.id)}>
+        {facts.filter(Boolean).join(' · ')}
+      </a>
+    </div>
+  );
+}
+
+/** `endsRun` marks a run's last message, which is followed by how the run went. */
+export const MessageView = memo(({ endsRun, ...props }: MessageProps & { endsRun: boolean }) => {
+  const { role, text, parts, run } = props.message;
+  return (
+    <>
+      {role === 'USER' && <Prompt {...props} />}
+      {role === 'TASK' && <TaskOutcome text={text} />}
+      {role === 'ASSISTANT' && (
+        <article className="answer stack" aria-label="Agent" aria-busy={run !== null && !isFinished(run.status)}>
+          <Parts parts={parts} />
+        </article>
+      )}
+      {endsRun && run && isFinished(run.status) && <Ending run={run} />}
+    </>
+  );
+});

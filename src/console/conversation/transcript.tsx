@@ -1,0 +1,77 @@
+import { ArrowDown } from 'lucide-react';
+import { useLayoutEffect, useRef } from 'react';
+import { useStickToBottom } from 'use-stick-to-bottom';
+import { type ThreadHandle, useClient } from '../../client/react.ts';
+import { ApprovalCard } from '../approvals/approval-card.tsx';
+import { useAction } from '../data/use-action.ts';
+import { Button, IconButton } from '../ui/button.tsx';
+import { ErrorNotice } from '../ui/notice.tsx';
+import { Scroller } from '../ui/scroller.tsx';
+import { MessageView } from './message.tsx';
+
+export function Transcript({ thread, agent }: { thread: ThreadHandle; agent: string | undefined }) {
+  const { messages, approvals } = thread;
+  const { scrollRef, contentRef, isAtBottom, scrollToBottom } = useStickToBottom({
+    initial: 'instant',
+    resize: 'instant',
+  });
+  const older = useAction();
+  // The handle is new at every delta. The shared thread is not, so unchanged messages need no rendering.
+  const client = useClient();
+  const actions = thread.id ? client.thread(thread.id) : thread;
+
+  const distanceFromEnd = useRef<number>(null);
+  function loadOlder() {
+    const box = scrollRef.current;
+    distanceFromEnd.current = box && box.scrollHeight - box.scrollTop;
+    older.run(thread.loadOlder);
+  }
+  const firstId = messages[0]?.id;
+  useLayoutEffect(() => {
+    const box = scrollRef.current;
+    if (box && firstId && distanceFromEnd.current !== null) box.scrollTop = box.scrollHeight - distanceFromEnd.current;
+    distanceFromEnd.current = null;
+  }, [firstId, scrollRef]);
+
+  const sendingId = messages.findLast((message) => message.delivery === 'sending')?.id;
+  useLayoutEffect(() => {
+    if (sendingId) scrollToBottom('instant');
+  }, [sendingId, scrollToBottom]);
+
+  return (
+    <div className="transcript">
+      <Scroller ref={scrollRef}>
+        <div ref={contentRef} className="column messages" role="log" aria-label="Conversation">
+          {thread.hasOlderMessages && (
+            <Button className="show-more" disabled={older.isPending} onClick={loadOlder}>
+              Load earlier messages
+            </Button>
+          )}
+          <ErrorNotice message={older.error} />
+          {messages.map((message, index) => (
+            <MessageView
+              key={message.id}
+              message={message}
+              thread={actions}
+              agent={agent}
+              endsRun={messages[index + 1]?.run?.id !== message.run?.id}
+            />
+          ))}
+          {approvals.map((call) => (
+            <ApprovalCard key={call.id} call={call} thread={actions} />
+          ))}
+          {thread.isRunning && approvals.length === 0 && <span className="working" role="img" aria-label="Working" />}
+        </div>
+      </Scroller>
+      {!isAtBottom && (
+        <IconButton
+          icon={ArrowDown}
+          variant="plain"
+          className="to-latest"
+          label="Go to the latest message"
+          onClick={() => scrollToBottom('instant')}
+        />
+      )}
+    </div>
+  );
+}

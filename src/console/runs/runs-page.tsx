@@ -1,0 +1,80 @@
+import { ListTree } from 'lucide-react';
+import { runLink } from '../app/route.ts';
+import { usePages } from '../data/use-query.ts';
+import { RunsDocument, type RunsQuery } from '../generated/graphql.ts';
+import { ShowMore } from '../ui/button.tsx';
+import { durationOf, formatCompact, formatCost, formatDuration, formatEnum, tokensOf, UNKNOWN } from '../ui/format.ts';
+import { Page } from '../ui/page.tsx';
+import { Empty, Loaded } from '../ui/placeholder.tsx';
+import { Status } from '../ui/status.tsx';
+import { Time } from '../ui/time.tsx';
+import { filterOf, RunFilters } from './run-filters.tsx';
+
+const GIST_CHARACTERS = 200;
+
+function RunRow({ run }: { run: RunsQuery['runs']['nodes'][number] }) {
+  return (
+    <tr>
+      <td>
+        <a className="row row-link" href={runLink(run.id)}>
+          <Status status={run.status} iconOnly />
+          <span className="strong truncate run-agent">{run.agentName}</span>
+          {run.error && (
+            <span className="tag wide-only" data-tone="danger">
+              {formatEnum(run.error.code)}
+            </span>
+          )}
+          <span className="muted truncate grow">{run.task?.name ?? run.prompt?.slice(0, GIST_CHARACTERS)}</span>
+        </a>
+      </td>
+      <td className="muted wide-only">{formatEnum(run.kind)}</td>
+      <td className="muted truncate wide-only">{run.modelId ?? UNKNOWN}</td>
+      <td className="number wide-only">{formatCompact(tokensOf(run.usage))}</td>
+      <td className="number">{formatCost(run.cost)}</td>
+      <td className="number wide-only">{formatDuration(durationOf(run))}</td>
+      <td className="number muted">
+        <Time value={run.createdAt} />
+      </td>
+    </tr>
+  );
+}
+
+export function RunsPage({ query }: { query: URLSearchParams }) {
+  const runs = usePages(RunsDocument, { filter: filterOf(query) }, (data) => data.runs, { pauseMs: 1_000 });
+  return (
+    <Page title="Runs">
+      <RunFilters query={query} />
+      <div className="card">
+        <Loaded live={runs}>
+          {(list) =>
+            list.length === 0 ? (
+              <Empty icon={ListTree} title={query.size > 0 ? 'No run matches these filters' : 'No runs yet'}>
+                <p>Every turn, task and pipeline step is a run, with its own cost.</p>
+              </Empty>
+            ) : (
+              <table className="table runs">
+                <thead>
+                  <tr>
+                    <th>Run</th>
+                    <th className="wide-only">Kind</th>
+                    <th className="wide-only model">Model</th>
+                    <th className="number wide-only">Tokens</th>
+                    <th className="number">Cost</th>
+                    <th className="number wide-only">Duration</th>
+                    <th className="number">Created</th>
+                  </tr>
+                </thead>
+                <tbody>
+                  {list.map((run) => (
+                    <RunRow key={run.id} run={run} />
+                  ))}
+                </tbody>
+              </table>
+            )
+          }
+        </Loaded>
+      </div>
+      <ShowMore onClick={runs.loadMore} />
+    </Page>
+  );
+}

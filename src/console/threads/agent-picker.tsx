@@ -1,0 +1,49 @@
+import { useAccount } from '../app/account.ts';
+import { formatEnum } from '../ui/format.ts';
+
+/** These come with every server, so the user's own agents go before them. */
+const BUILT_IN = ['demo', 'echo', 'secret_scan'];
+
+function useAgents() {
+  const { agents, executors } = useAccount();
+  return agents
+    .map((agent) => {
+      const executor = executors.find(({ type }) => type === agent.executorType);
+      return {
+        ...agent,
+        obstacle: executor?.available === false ? (executor.unavailableReason ?? 'Unavailable') : null,
+      };
+    })
+    .sort((a, b) => BUILT_IN.indexOf(a.name) - BUILT_IN.indexOf(b.name));
+}
+
+export const useUsableAgents = (): string[] => useAgents().flatMap(({ name, obstacle }) => (obstacle ? [] : name));
+
+export function AgentPicker({ value, onChange }: { value: string | undefined; onChange(name: string): void }) {
+  return (
+    <div className="scroller agent-picker">
+      <fieldset className="column">
+        <legend>Choose an agent</legend>
+        <div className="agents">
+          {useAgents().map(({ name, description, model, executorType, obstacle }) => (
+            <label key={name} className="agent">
+              <input
+                type="radio"
+                name="agent"
+                className="unseen"
+                checked={name === value}
+                disabled={obstacle !== null}
+                onChange={() => onChange(name)}
+              />
+              <span className="row">
+                <span className="strong truncate">{name}</span>
+                <span className="small muted truncate grow agent-kind">{model ?? formatEnum(executorType)}</span>
+              </span>
+              <span className="muted agent-description">{obstacle ?? description}</span>
+            </label>
+          ))}
+        </div>
+      </fieldset>
+    </div>
+  );
+}

@@ -1,0 +1,73 @@
+import { ArrowLeft, PanelRight, TextCursorInput, Trash2 } from 'lucide-react';
+import { useState } from 'react';
+import type { ThreadHandle } from '../../client/react.ts';
+import { useCanAct } from '../app/account.ts';
+import { navigate, sectionLink } from '../app/route.ts';
+import { useQuery } from '../data/use-query.ts';
+import { ThreadTitleDocument } from '../generated/graphql.ts';
+import { IconButton } from '../ui/button.tsx';
+import { Dialog } from '../ui/dialog.tsx';
+
+interface HeaderProps {
+  thread: ThreadHandle;
+  showsDetails: boolean;
+  onToggleDetails(): void;
+}
+
+const Title = ({ text }: { text: string }) => (
+  <>
+    <title>{`${text} · Threadhost`}</title>
+    <h1 className="truncate grow">{text}</h1>
+  </>
+);
+
+/** A rename is activity but no event, so one made elsewhere is read from the server. */
+function StoredHeader({ threadId, thread, showsDetails, onToggleDetails }: HeaderProps & { threadId: string }) {
+  const stored = useQuery(ThreadTitleDocument, { threadId }, { threadId });
+  const title = stored.data?.thread?.title ?? thread.title;
+  const [dialog, setDialog] = useState<'rename' | 'delete' | null>(null);
+  const canAct = useCanAct();
+  const close = () => setDialog(null);
+  const rename = (form: FormData) => thread.update({ title: String(form.get('title')) }).then(stored.refresh);
+  const erase = () => thread.delete().then(() => navigate(sectionLink('threads')));
+  return (
+    <>
+      <Title text={title || 'Untitled thread'} />
+      {canAct && <IconButton icon={TextCursorInput} label="Rename thread" onClick={() => setDialog('rename')} />}
+      {canAct && <IconButton icon={Trash2} label="Delete thread" onClick={() => setDialog('delete')} />}
+      <IconButton
+        icon={PanelRight}
+        label="Details"
+        className="details-toggle"
+        aria-pressed={showsDetails}
+        onClick={onToggleDetails}
+      />
+      {dialog === 'rename' && (
+        <Dialog title="Rename thread" confirm="Rename" onConfirm={rename} onClose={close}>
+          <input name="title" aria-label="Title" defaultValue={title ?? ''} required />
+        </Dialog>
+      )}
+      {dialog === 'delete' && (
+        <Dialog title="Delete this thread?" confirm="Delete" variant="danger" onConfirm={erase} onClose={close}>
+          <p className="muted">Its work stops, and its messages and state are erased. Its cost stays in the ledger.</p>
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+export function ThreadHeader(props: HeaderProps) {
+  const { id, status } = props.thread;
+  return (
+    <header className="pane-header">
+      <a className="button quiet icon back" href={sectionLink('threads')} aria-label="All threads">
+        <ArrowLeft />
+      </a>
+      {id && status === 'ready' ? (
+        <StoredHeader {...props} threadId={id} />
+      ) : (
+        <Title text={id ? 'Thread' : 'New thread'} />
+      )}
+    </header>
+  );
+}

@@ -1,0 +1,34 @@
+import { useEffect, useState } from 'react';
+
+const MINUTE = 60_000;
+const HOUR = 60 * MINUTE;
+const DAY = 24 * HOUR;
+const RELATIVE = new Intl.RelativeTimeFormat('en-US', { style: 'narrow' });
+
+export function useNow(everyMs: number): number {
+  const [, setTick] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => setTick((tick) => tick + 1), everyMs);
+    return () => clearInterval(timer);
+  }, [everyMs]);
+  return Date.now();
+}
+
+function describe(date: Date, now: number): string {
+  const ahead = date.getTime() - now;
+  const distance = Math.abs(ahead);
+  if (distance < MINUTE) return 'now';
+  if (distance < HOUR) return RELATIVE.format(Math.trunc(ahead / MINUTE), 'minute');
+  if (distance < DAY) return RELATIVE.format(Math.trunc(ahead / HOUR), 'hour');
+  if (distance < 7 * DAY) return RELATIVE.format(Math.trunc(ahead / DAY), 'day');
+  return date.toLocaleDateString(undefined, { dateStyle: 'medium' });
+}
+
+export function Time({ value }: { value: string }) {
+  const date = new Date(value);
+  return (
+    <time dateTime={value} title={date.toLocaleString()}>
+      {describe(date, useNow(MINUTE / 2))}
+    </time>
+  );
+}
