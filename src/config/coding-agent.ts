@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { agentOption, anyAgent } from './agent-options.ts';
-import { count, MAX_SECONDS, seconds } from './values.ts';
+import { count, seconds } from './values.ts';
 
 const MB = 1024 * 1024;
 
@@ -8,6 +8,10 @@ const MB = 1024 * 1024;
 const programText = z.string().refine((text) => !text.includes('\0'), 'must not hold a NUL character');
 const path = programText.min(1);
 const variableName = z.string().regex(/^[^=\0]+$/, 'expected the name of an environment variable');
+const passedName = variableName.refine(
+  (name) => !name.startsWith('THREADHOST_'),
+  "is one of the server's own settings",
+);
 
 const codingAgent = {
   ...anyAgent,
@@ -17,7 +21,7 @@ const codingAgent = {
   /** Added to the program's environment. */
   env: z.record(variableName, z.union([programText, z.number(), z.boolean()]).transform(String)).default({}),
   /** More of the server's variables to pass on, for secrets that should stay out of the configuration. */
-  passEnv: z.array(variableName).default([]),
+  passEnv: z.array(passedName).default([]),
   /** A folder of the user's own to work in, instead of a new one under the workspace root. */
   repository: path.optional(),
   /** Gives each session and task a git worktree of its own. */
@@ -60,10 +64,10 @@ export const coding = z.strictObject({
   idleSeconds: seconds.default(300),
   /** How long a program may take to start and open its session. */
   startSeconds: seconds.default(120),
-  /** How long a program has between SIGTERM and SIGKILL. */
-  killGraceSeconds: z.number().min(0).max(MAX_SECONDS).default(3),
+  /** How long a program has between SIGTERM and SIGKILL. It must fit in the time that a canceled run has to settle. */
+  killGraceSeconds: z.number().min(0).max(5).default(3),
   /** The longest message that a program may print. */
-  lineBytes: count.max(256 * MB).default(32 * MB),
+  lineBytes: count.max(256 * MB).default(16 * MB),
   /** How much of the conversation, from its end, an agent is told when its own memory lacks it. */
   handOverCharacters: count.default(200_000),
   /** Changed files that one run lists. */

@@ -7,6 +7,7 @@ import { isCodingExecutor } from '../../domain/agent.ts';
 import { Refusal } from '../../domain/errors.ts';
 
 const MAX_PATH_LENGTH = 1024;
+const MAX_NAME_BYTES = 255;
 
 /** A name that is safe on any file system stays as it is. Any other gets a digest, after a dot that no safe name has. */
 export function folderName(name: string): string {
@@ -15,32 +16,38 @@ export function folderName(name: string): string {
   return `_${readable}.${createHash('sha256').update(JSON.stringify(name)).digest('hex').slice(0, 32)}`;
 }
 
+export const allWorkspaces = (config: Config): string =>
+  resolve(config.coding.workspaceRoot ?? join(config.dataDir, 'workspaces'));
+
 /** The folder that a tenant's sessions, or those of one of its end users, must stay inside. */
 export function workspaceRoot(config: Config, tenant: string, ownerId: string | null): string {
-  const tenantRoot = resolve(config.coding.workspaceRoot ?? join(config.dataDir, 'workspaces'), folderName(tenant));
+  const tenantRoot = join(allWorkspaces(config), folderName(tenant));
   return ownerId === null ? tenantRoot : join(tenantRoot, 'owners', folderName(ownerId));
 }
 
-/** Where a folder is, or would be once made, after every link. It rejects for a file and for a broken link. */
-async function realFolder(path: string): Promise<string> {
+/** Where a path leads, or would once it is made, after every link. It rejects for a broken link. */
+export async function realLocation(path: string): Promise<string> {
   const entry = await lstat(path).catch((error: NodeJS.ErrnoException) => {
     if (error.code !== 'ENOENT') throw error;
   });
-  if (!entry) return join(await realFolder(dirname(path)), basename(path));
-  if (!(await stat(path)).isDirectory()) throw new Error('Not a folder');
-  return realpath(path);
+  return entry ? realpath(path) : join(await realLocation(dirname(path)), basename(path));
 }
+
+export const isWithin = (outer: string, inner: string): boolean => relative(outer, inner).split(sep)[0] !== '..';
 
 /** Why a session may not work in `folder`, or null when it may. */
 export async function objectionTo(folder: string, root: string): Promise<string | null> {
-  if (folder.length > MAX_PATH_LENGTH) return `is longer than ${MAX_PATH_LENGTH} characters`;
-  const isInside = (outer: string, inner: string) => relative(outer, inner).split(sep)[0] !== '..';
   const outside = 'is outside the workspace root';
+  const noFolder = 'is not a folder, and cannot be made into one';
+  if (folder.length > MAX_PATH_LENGTH) return `is longer than ${MAX_PATH_LENGTH} characters`;
+  if (folder.split(sep).some((name) => Buffer.byteLength(name) > MAX_NAME_BYTES)) return noFolder;
   try {
-    return isInside(await realFolder(root), await realFolder(folder)) ? null : outside;
+    if (!isWithin(await realLocation(root), await realLocation(folder))) return outside;
+    const existing = await stat(folder).catch(() => null);
+    return existing && !existing.isDirectory() ? noFolder : null;
   } catch {
     // What lies outside the root is no caller's business, not even whether it exists.
-    return isInside(root, folder) ? 'is not a folder, and cannot be made into one' : outside;
+    return isWithin(root, folder) ? noFolder : outside;
   }
 }
 

@@ -1,5 +1,5 @@
 import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import type { Config } from '../../../config/schema.ts';
 import type { ProcessIdentity } from './table.ts';
@@ -14,7 +14,7 @@ export interface Registration {
   readonly tree: ProcessTree;
 }
 
-const folderOf = (config: Config) => join(config.dataDir, 'agents', 'processes');
+const folderOf = (config: Config) => resolve(config.dataDir, 'agents', 'processes');
 
 export async function register(config: Config, registration: Registration): Promise<void> {
   const path = join(folderOf(config), registration.tree.mark);
@@ -23,8 +23,13 @@ export async function register(config: Config, registration: Registration): Prom
   await rename(`${path}.new`, `${path}.json`);
 }
 
-export const unregister = (config: Config, mark: string): Promise<void> =>
-  rm(join(folderOf(config), `${mark}.json`), { force: true });
+/** For files that are of no use once the program is gone. */
+export const scratchFolder = (config: Config, mark: string): string => join(folderOf(config), mark);
+
+export async function unregister(config: Config, mark: string): Promise<void> {
+  await rm(scratchFolder(config, mark), { recursive: true, force: true });
+  await rm(join(folderOf(config), `${mark}.json`), { force: true });
+}
 
 async function readRegistration(path: string): Promise<Registration[]> {
   const identity = z.object({ pid: z.int().positive(), bornAt: z.number() });

@@ -1,0 +1,129 @@
+import { JSONRPCErrorException } from 'json-rpc-2.0';
+import { z } from 'zod';
+import { findCommand } from '../../../config/installed-agents.ts';
+import { RunFailure } from '../../../domain/errors.ts';
+import { type Conversation, type Launch, MemoryLost, splitModelId } from '../driver.ts';
+import { codeByWording } from '../failures.ts';
+import { fillInForm } from '../forms.ts';
+import { located } from '../process/command.ts';
+import { describeRpcError, JsonRpc } from '../process/json-rpc.ts';
+import { reportedDollars } from '../running-total.ts';
+import type { Turn } from '../turn.ts';
+import { Account } from './account.ts';
+import * as protocol from './protocol.ts';
+import { NO_CHOICE, Reply } from './reply.ts';
+
+function failureOf(error: unknown): unknown {
+  if (!(error instanceof JSONRPCErrorException)) return error;
+  const message = describeRpcError(error);
+  const code = error.code === protocol.AUTHENTICATION_REQUIRED ? 'AUTHENTICATION' : codeByWording(message);
+  return new RunFailure(code ?? 'AGENT', message);
+}
+
+class AcpAgent implements Conversation {
+  private readonly account = new Account();
+  private reply: Reply | undefined;
+
+  constructor(
+    private readonly launch: Launch<'acp'>,
+    private readonly rpc: JsonRpc,
+  ) {
+    rpc.on('session/update', protocol.sessionUpdate, ({ sessionId, update }) => {
+      if (sessionId === this.account.sessionId) this.take(update);
+    });
+    rpc.on(
+      'session/request_permission',
+      protocol.permissionRequest,
+      (request) => this.reply?.choose(request) ?? NO_CHOICE,
+    );
+    rpc.on('elicitation/create', z.unknown(), (request) => fillInForm(this.reply?.turn.tools, request));
+  }
+
+  async open(): Promise<void> {
+    const greeting = { protocolVersion: protocol.PROTOCOL_VERSION, clientCapabilities: { elicitation: { form: {} } } };
+    const { agentCapabilities: can } = await this.rpc.request('initialize', greeting, protocol.initialized);
+    const place = { cwd: this.launch.folder, mcpServers: [] };
+    if (this.launch.handle === null) {
+      const { sessionId, configOptions } = await this.rpc.request('session/new', place, protocol.newSession);
+      this.account.sessionId = sessionId;
+      return this.chooseModel(configOptions);
+    }
+    const method = can?.sessionCapabilities?.resume ? 'session/resume' : can?.loadSession && 'session/load';
+    if (!method || !this.account.restore(this.launch.handle)) throw new MemoryLost();
+    const reopening = this.rpc.request(
+      method,
+      { ...place, sessionId: this.account.sessionId },
+      protocol.reopenedSession,
+    );
+    const reopened = await reopening.catch((error) => {
+      throw error instanceof JSONRPCErrorException ? new MemoryLost() : error;
+    });
+    return this.chooseModel(reopened?.configOptions);
+  }
+
+  async prompt(text: string, turn: Turn): Promise<void> {
+    const reply = new Reply(turn);
+    const { account } = this;
+    account.beginTurn(turn);
+    this.reply = reply;
+    const params = { sessionId: this.account.sessionId, prompt: [{ type: 'text', text }] };
+    const result = await this.rpc.request('session/prompt', params, protocol.promptResult).catch((error) => {
+      account.endTurn(null);
+      turn.beginModelCall();
+      throw failureOf(error);
+    });
+    account.noteActivity();
+    account.endTurn(result.usage ?? null);
+    if (result.stopReason === 'max_tokens' || result.stopReason === 'max_turn_requests') turn.noteTruncation();
+    if (result.stopReason === 'refusal') throw new RunFailure('CONTENT_FILTERED', 'The agent refused to go on.');
+    if (result.stopReason !== 'cancelled') return;
+    // The call that was cut off is in no total.
+    turn.beginModelCall();
+    if (!turn.halted.aborted) throw new RunFailure('AGENT', 'The agent canceled the turn.');
+  }
+
+  async interrupt(): Promise<void> {
+    this.rpc.notify('session/cancel', { sessionId: this.account.sessionId });
+  }
+
+  private async chooseModel(settings: readonly protocol.Setting[] | null | undefined): Promise<void> {
+    const wanted = this.launch.options.model;
+    const setting = settings?.find(({ category }) => category === 'model');
+    const current = setting?.currentValue;
+    this.account.modelId = wanted ?? (typeof current === 'string' && current.includes('/') ? current : null);
+    if (wanted === undefined) return;
+    const offered = setting?.options?.flat().map(({ value }) => value) ?? [];
+    const value = [wanted, splitModelId(wanted).model].find((name) => offered.includes(name));
+    if (!setting || !value) {
+      const remedy = setting ? `It offers: ${offered.join(', ')}.` : "Choose the model in the agent's own settings.";
+      throw new RunFailure('AGENT', `The agent does not offer the model ${wanted}. ${remedy}`);
+    }
+    const change = { sessionId: this.account.sessionId, configId: setting.id, value };
+    if (value !== current) await this.rpc.request('session/set_config_option', change, z.unknown());
+  }
+
+  private take(update: protocol.Update): void {
+    const { reply } = this;
+    if (update.sessionUpdate === 'usage_update') {
+      this.account.takeTotal(reportedDollars(update.cost.amount));
+      return;
+    }
+    // Before the first prompt, this is a loaded session replaying its history.
+    if (!reply) return;
+    this.account.noteActivity();
+    if ('toolCallId' in update) {
+      if (update.sessionUpdate === 'tool_call') this.account.noteToolCall();
+      reply.takeCall(update, update.sessionUpdate === 'tool_call');
+    } else reply.turn.say(update.sessionUpdate === 'agent_message_chunk' ? 'text' : 'reasoning', update.content.text);
+  }
+}
+
+export async function openAcp(launch: Launch<'acp'>): Promise<Conversation> {
+  const { agent, program, log } = launch;
+  const command = located(findCommand(agent.command, agent.env), agent);
+  const conversation = new AcpAgent(launch, new JsonRpc(program, [command, ...agent.args], log));
+  await conversation.open().catch((error) => {
+    throw failureOf(error);
+  });
+  return conversation;
+}

@@ -1,0 +1,53 @@
+import type { Config } from '../../config/schema.ts';
+import type { CodingExecutorType } from './capabilities.ts';
+import type { CodingAgent } from './driver.ts';
+import { allWorkspaces } from './workspace.ts';
+
+export type Environment = Readonly<Record<string, string>>;
+
+/** What any program needs to run, to find the user's login, and to reach the network. */
+const FOR_ANY_PROGRAM = [
+  /^(PATH|HOME|USER|LOGNAME|SHELL|TERM|TMPDIR|TZ|LANG|LANGUAGE|LC_\w+|XDG_\w+|DBUS_SESSION_BUS_ADDRESS)$/,
+  /^((HTTP|HTTPS|ALL|NO)_PROXY|SSL_CERT_FILE|SSL_CERT_DIR|NODE_EXTRA_CA_CERTS)$/i,
+];
+
+/** Each program's own keys and settings. */
+const FOR_EXECUTOR: Record<CodingExecutorType, readonly RegExp[]> = {
+  'claude-code': [/^ANTHROPIC_\w+$/, /^CLAUDE_(CONFIG_DIR|CODE_OAUTH_TOKEN|CODE_USE_(BEDROCK|VERTEX|FOUNDRY))$/],
+  codex: [/^OPENAI_\w+$/, /^CODEX_(HOME|API_KEY|CA_CERTIFICATE)$/],
+  opencode: [/^OPENCODE_\w+$/, /^(ANTHROPIC|OPENAI|GEMINI|GOOGLE_GENERATIVE_AI|OPENROUTER)_API_KEY$/],
+  acp: [],
+};
+
+export function inheritedEnvironment(config: Config, isWanted: (name: string) => boolean = () => false): Environment {
+  const inherited = Object.entries(process.env).filter(
+    ([name, value]) =>
+      (isWanted(name) || FOR_ANY_PROGRAM.some((pattern) => pattern.test(name))) &&
+      value !== config.token &&
+      value !== config.databaseUrl,
+  );
+  // The data folder often lies in the user's own repository, which git in a workspace must not take for its own.
+  return { ...Object.fromEntries(inherited), GIT_CEILING_DIRECTORIES: allWorkspaces(config) };
+}
+
+export function environmentOf(agent: CodingAgent, config: Config): Environment {
+  const isWanted = (name: string) =>
+    agent.passEnv.includes(name) || FOR_EXECUTOR[agent.executor].some((pattern) => pattern.test(name));
+  return { ...inheritedEnvironment(config, isWanted), ...agent.env };
+}
+
+const SECRET_NAME = /KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL|COOKIE/i;
+/** A shorter value, such as "true", would blot out ordinary words. */
+const SHORTEST_SECRET = 6;
+
+/** The values to remove from whatever the program says about a failure, the longest first. */
+export function secretsIn(env: Environment, agent: CodingAgent): string[] {
+  return Object.entries(env)
+    .flatMap(([name, value]) => [
+      SECRET_NAME.test(name) || agent.passEnv.includes(name) ? value : '',
+      /:\/\/[^/:@\s]*:([^/@\s]+)@/.exec(value)?.[1] ?? '',
+      ...[...value.matchAll(/"\w*(?:key|token|secret|password)"\s*:\s*"([^"]+)"/gi)].map((match) => match[1] ?? ''),
+    ])
+    .filter((secret) => secret.length >= SHORTEST_SECRET)
+    .sort((a, b) => b.length - a.length);
+}

@@ -1,0 +1,113 @@
+import { randomUUID } from 'node:crypto';
+import type { AssistantMessage, Config, Event, Provider, Session } from '@opencode-ai/sdk/v2';
+import { RunFailure } from '../../../domain/errors.ts';
+import { type Conversation, type Launch, MemoryLost, splitModelId } from '../driver.ts';
+import type { Turn } from '../turn.ts';
+import { type Deferred, defer, settlesWithin } from '../waiting.ts';
+import { callKey, failureOf, Reply } from './reply.ts';
+import { PERMISSION_RULES, permissionSettings, Requests } from './requests.ts';
+import { HttpFailure, OpenCodeServer } from './server.ts';
+
+/** How long a rejected request has to end the turn by itself. */
+const REJECTION_MS = 1500;
+
+class OpenCode implements Conversation {
+  private readonly requests: Requests;
+  private sessionId = '';
+  private reply: Reply | undefined;
+  private answered: Promise<unknown> = Promise.resolve();
+  private echo: { id: string; heard: Deferred<void> } | undefined;
+
+  constructor(
+    private readonly launch: Launch<'opencode'>,
+    private readonly server: OpenCodeServer,
+  ) {
+    this.requests = new Requests(server);
+  }
+
+  async open(): Promise<void> {
+    const { handle, agent } = this.launch;
+    await this.server.subscribe((event) => this.take(event));
+    await this.checkReasoning();
+    // With no title, OpenCode would ask the model for one and not count the call.
+    const fresh = { title: `Threadhost: ${agent.name}`, permission: PERMISSION_RULES };
+    const opening =
+      typeof handle === 'string'
+        ? this.server.call<Session>('GET', `/session/${encodeURIComponent(handle)}`)
+        : this.server.call<Session>('POST', '/session', fresh);
+    const session = await opening.catch((error) => {
+      throw error instanceof HttpFailure && error.status === 404 && handle !== null ? new MemoryLost() : error;
+    });
+    this.sessionId = session.id;
+  }
+
+  async prompt(text: string, turn: Turn): Promise<void> {
+    const { model, systemPrompt, reasoning } = this.launch.options;
+    const reply = new Reply(turn, this.sessionId);
+    this.reply = reply;
+    turn.beginModelCall();
+    const answered = this.server.call<{ info: AssistantMessage }>('POST', `/session/${this.sessionId}/message`, {
+      parts: [{ type: 'text', text }],
+      model: model && { providerID: splitModelId(model).provider, modelID: splitModelId(model).model },
+      system: systemPrompt,
+      variant: reasoning,
+    });
+    this.answered = answered;
+    const [outcome] = await Promise.allSettled([answered]);
+    await this.catchUpWithEvents();
+    if (turn.halted.aborted) return;
+    if (outcome.status === 'rejected') throw reply.failure ?? outcome.reason;
+    const { error } = outcome.value.info;
+    if (error?.name === 'MessageOutputLengthError') turn.noteTruncation();
+    else if (error) throw failureOf(error);
+  }
+
+  async interrupt(): Promise<unknown> {
+    // An aborted step reports no usage. One that ends because its request was rejected does.
+    if (this.requests.areOpen && (await settlesWithin(REJECTION_MS, this.answered))) return;
+    return this.server.call('POST', `/session/${this.sessionId}/abort`);
+  }
+
+  /** Events come over another connection than the answer. Once our own change is announced, all before it are in. */
+  private async catchUpWithEvents(): Promise<void> {
+    this.echo = { id: randomUUID(), heard: defer() };
+    await this.server.call('PATCH', `/session/${this.sessionId}`, { metadata: { threadhostEcho: this.echo.id } });
+    await this.echo.heard.promise;
+  }
+
+  /** OpenCode ignores a level that the model does not have. */
+  private async checkReasoning(): Promise<void> {
+    const { reasoning, model: chosen } = this.launch.options;
+    if (reasoning === undefined) return;
+    const modelId = chosen ?? (await this.server.call<Config>('GET', '/config')).model;
+    if (modelId === undefined) throw new RunFailure('AGENT', 'With OpenCode, reasoning needs a model to be named.');
+    const { provider, model } = splitModelId(modelId);
+    const { providers } = await this.server.call<{ providers: Provider[] }>('GET', '/config/providers');
+    const levels = Object.keys(providers.find(({ id }) => id === provider)?.models[model]?.variants ?? {});
+    if (levels.includes(reasoning)) return;
+    const known = levels.length > 0 ? `It has: ${levels.join(', ')}.` : 'Leave reasoning out.';
+    throw new RunFailure('AGENT', `OpenCode has no reasoning level "${reasoning}" for ${modelId}. ${known}`);
+  }
+
+  private take(event: Event): void {
+    const tools = this.reply?.turn.tools;
+    const fail = (error: Error) => this.launch.program.fail(`sent a malformed request: ${error.message}`);
+    if (event.type === 'permission.asked') {
+      const call = event.properties.tool && this.reply?.calls.get(callKey(event.properties.tool));
+      this.requests.answerPermission(event.properties, tools, call).catch(fail);
+    } else if (event.type === 'question.asked') this.requests.answerQuestion(event.properties, tools).catch(fail);
+    else if (event.type !== 'session.updated') this.reply?.take(event);
+    else if (this.echo && event.properties.info.metadata?.threadhostEcho === this.echo.id) this.echo.heard.resolve();
+  }
+}
+
+export async function openOpenCode(launch: Launch<'opencode'>): Promise<Conversation> {
+  const { maxTokens } = launch.options;
+  const server = await OpenCodeServer.start(launch, {
+    OPENCODE_PERMISSION: JSON.stringify(permissionSettings()),
+    ...(maxTokens && { OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX: String(maxTokens) }),
+  });
+  const conversation = new OpenCode(launch, server);
+  await conversation.open();
+  return conversation;
+}

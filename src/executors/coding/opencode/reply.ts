@@ -1,0 +1,120 @@
+import type { AssistantMessage, Event, Part, SessionStatus, StepFinishPart, ToolPart } from '@opencode-ai/sdk/v2';
+import type { RunErrorCode } from '../../../domain/errors.ts';
+import { ModelFailure } from '../failures.ts';
+import { reportedDollars } from '../running-total.ts';
+import type { AgentCall } from '../tool-calls.ts';
+import type { Turn } from '../turn.ts';
+
+/** OpenCode would wait out a provider's longest Retry-After, and the run would then fail as a bare timeout. */
+const LONGEST_RETRY_WAIT_MS = 60_000;
+
+const CODE_BY_ERROR: ReadonlyMap<string, RunErrorCode> = new Map([
+  ['ProviderAuthError', 'AUTHENTICATION'],
+  ['ContextOverflowError', 'CONTEXT_TOO_LONG'],
+  ['ContentFilterError', 'CONTENT_FILTERED'],
+]);
+
+export function failureOf({ name, data }: NonNullable<AssistantMessage['error']>): ModelFailure {
+  const status = name === 'APIError' ? data.statusCode : undefined;
+  return new ModelFailure(String(data.message ?? name), { code: CODE_BY_ERROR.get(name), status });
+}
+
+/** A provider's ids need only be unique within one of its answers. */
+export const callKey = ({ messageID, callID }: { messageID: string; callID: string }) => `${messageID}/${callID}`;
+
+/** Reads the events that follow one prompt. Those of other sessions come from its sub-agents. */
+export class Reply {
+  readonly calls = new Map<string, AgentCall>();
+  /** The last failure that the session announced. */
+  failure: ModelFailure | undefined;
+  private readonly messages = new Map<string, AssistantMessage>();
+  private readonly texts = new Map<string, { channel: 'text' | 'reasoning'; length: number }>();
+  private readonly finishedSteps = new Set<string>();
+  private readonly messagesWithCalls = new Set<string>();
+  private isRemembered = false;
+
+  constructor(
+    readonly turn: Turn,
+    private readonly sessionId: string,
+  ) {}
+
+  take({ type, properties }: Event): void {
+    if (type === 'message.updated' && properties.info.role === 'assistant') this.takeMessage(properties.info);
+    else if (type === 'message.part.updated') this.takePart(properties.part);
+    else if (type === 'message.part.delta' && properties.field === 'text')
+      this.say(properties.partID, properties.delta);
+    else if (type === 'session.status' && properties.sessionID === this.sessionId) this.takeStatus(properties.status);
+    else if (type === 'session.error' && properties.sessionID === this.sessionId && properties.error) {
+      this.failure ??= failureOf(properties.error);
+    }
+  }
+
+  private takeMessage(message: AssistantMessage): void {
+    const isNew = !this.messages.has(message.id);
+    this.messages.set(message.id, message);
+    if (!isNew || message.time.completed) return;
+    if (!this.isRemembered) this.turn.remember(this.sessionId);
+    this.isRemembered = true;
+    this.turn.beginModelCall(`${message.providerID}/${message.modelID}`);
+  }
+
+  private takeStatus(status: SessionStatus): void {
+    if (status.type !== 'retry' || status.next - Date.now() < LONGEST_RETRY_WAIT_MS) return;
+    this.turn.giveUp(new ModelFailure(status.message));
+  }
+
+  private takePart(part: Part): void {
+    const message = this.messages.get(part.messageID);
+    if (!message) return;
+    if (part.type === 'tool') this.takeTool(part);
+    else if (part.type === 'step-finish') this.takeStep(part, message);
+    else if ((part.type === 'text' || part.type === 'reasoning') && part.sessionID === this.sessionId) {
+      // A summary is OpenCode compacting its own memory.
+      if (message.summary) return;
+      const text = this.texts.get(part.id) ?? { channel: part.type, length: 0 };
+      this.texts.set(part.id, text);
+      this.say(part.id, part.text.slice(text.length));
+    }
+  }
+
+  private say(partId: string, added: string): void {
+    const text = this.texts.get(partId);
+    if (!text) return;
+    text.length += added.length;
+    this.turn.say(text.channel, added);
+  }
+
+  private takeTool(part: ToolPart): void {
+    const { state, tool: name } = part;
+    this.messagesWithCalls.add(part.messageID);
+    if (state.status === 'pending' || name === 'question') return;
+    const call = { id: callKey(part), name, input: state.input };
+    if (!this.calls.has(call.id)) this.turn.tools.begin(call);
+    this.calls.set(call.id, call);
+    if (state.status === 'completed') this.turn.tools.end(call.id, 'COMPLETED', state.output);
+    if (state.status === 'error') this.turn.tools.end(call.id, 'FAILED', state.error);
+  }
+
+  private takeStep({ id, tokens, cost, reason, sessionID }: StepFinishPart, message: AssistantMessage): void {
+    if (this.finishedSteps.has(id)) return;
+    this.finishedSteps.add(id);
+    const usage = {
+      inputTokens: tokens.input + tokens.cache.read + tokens.cache.write,
+      outputTokens: tokens.output + tokens.reasoning,
+      cacheReadTokens: tokens.cache.read,
+      cacheWriteTokens: tokens.cache.write,
+      reasoningTokens: tokens.reasoning,
+    };
+    // OpenCode writes zero for usage that it was not told, and for a price that it does not know.
+    const known = usage.inputTokens + usage.outputTokens > 0 ? usage : null;
+    this.turn.reportUsage(
+      `${message.providerID}/${message.modelID}`,
+      known,
+      cost > 0 ? reportedDollars(cost) : undefined,
+    );
+
+    if (sessionID !== this.sessionId) void this.turn.checkBudget();
+    else if (this.messagesWithCalls.has(message.id)) void this.turn.mayCallModelAgain();
+    else if (reason === 'length') this.turn.noteTruncation();
+  }
+}

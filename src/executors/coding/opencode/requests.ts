@@ -1,0 +1,78 @@
+import type { PermissionRequest, PermissionRuleset, QuestionRequest } from '@opencode-ai/sdk/v2';
+import { type AgentCall, STOPPING, type ToolCalls, type Verdict } from '../tool-calls.ts';
+import type { OpenCodeServer } from './server.ts';
+
+const NEVER_ASKED = ['read', 'glob', 'grep', 'list', 'lsp', 'todowrite', 'skill', 'task', 'question'];
+
+/** The same in every mode, which is applied to what OpenCode then asks. The last matching rule wins. */
+export const PERMISSION_RULES: PermissionRuleset = [
+  { permission: '*', pattern: '*', action: 'ask' },
+  ...NEVER_ASKED.map((permission) => ({ permission, pattern: '*', action: 'allow' as const })),
+  { permission: 'read', pattern: '*.env', action: 'ask' },
+  { permission: 'read', pattern: '*.env.*', action: 'ask' },
+];
+
+/** The rules in the form of OpenCode's configuration, which is where a sub-agent gets its own. */
+export const permissionSettings = (): Record<string, Record<string, string>> =>
+  Object.fromEntries(
+    PERMISSION_RULES.map(({ permission }) => [
+      permission,
+      Object.fromEntries(
+        PERMISSION_RULES.filter((rule) => rule.permission === permission).map((rule) => [rule.pattern, rule.action]),
+      ),
+    ]),
+  );
+
+function editsOf({ permission, metadata: { filepath, files } }: PermissionRequest): string[] {
+  if (permission !== 'edit') return [];
+  const paths = Array.isArray(files) ? files.flatMap((file) => [file.filePath, file.movePath]) : [filepath];
+  return paths.filter((path) => typeof path === 'string');
+}
+
+/** Answers OpenCode's requests for permission, and its questions. */
+export class Requests {
+  /** Each lasts until it is decided, and if allowed until OpenCode knows so. */
+  private readonly undecided = new Set<Promise<Verdict>>();
+  private unanswered = 0;
+
+  constructor(private readonly server: OpenCodeServer) {}
+
+  get areOpen(): boolean {
+    return this.unanswered > 0;
+  }
+
+  async answerPermission(request: PermissionRequest, tools?: ToolCalls, call?: AgentCall): Promise<void> {
+    const path = `/permission/${request.id}/reply`;
+    const decide = async () => {
+      const edits = editsOf(request);
+      const own = { name: request.permission, input: { patterns: request.patterns, ...request.metadata }, edits };
+      const verdict = (await (call ? tools?.permit({ ...call, edits }) : tools?.permitOnce(own))) ?? STOPPING;
+      if (verdict.allowed) await this.reply(path, { reply: 'once' });
+      return verdict;
+    };
+    this.unanswered++;
+    const deciding = decide();
+    this.undecided.add(deciding);
+    const verdict = await deciding.finally(() => this.undecided.delete(deciding));
+    if (!verdict.allowed) {
+      // One rejection rejects all that is pending, so the others get their answers first.
+      while (this.undecided.size > 0) await Promise.allSettled(this.undecided);
+      // With a message the turn goes on. Without one it ends.
+      await this.reply(path, { reply: 'reject', message: verdict === STOPPING ? undefined : verdict.reason });
+    }
+    this.unanswered--;
+  }
+
+  async answerQuestion({ id, questions }: QuestionRequest, tools?: ToolCalls): Promise<void> {
+    const replies = await tools?.askUser(
+      questions.map(({ question, options }) => ({ text: question, options: options.map(({ label }) => label) })),
+    );
+    const answers = questions.map((_, index) => (replies?.[index] ? [replies[index]] : []));
+    await this.reply(`/question/${id}/reply`, { answers });
+  }
+
+  private async reply(path: string, body: object): Promise<void> {
+    // The request is gone if its turn was aborted, or another rejection took it along.
+    await this.server.call('POST', path, body).catch(() => {});
+  }
+}

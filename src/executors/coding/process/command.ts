@@ -1,0 +1,21 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { AgentOf } from '../../../config/agents.ts';
+import { codingUnavailableReason, findAgentPackage, findCommand } from '../../../config/installed-agents.ts';
+import { RunFailure } from '../../../domain/errors.ts';
+import type { CodingAgent } from '../driver.ts';
+
+/** What was found, unless it was uninstalled since the session began. */
+export function located(path: string | undefined, agent: CodingAgent): string {
+  if (path !== undefined) return path;
+  throw new RunFailure('EXECUTOR_UNAVAILABLE', codingUnavailableReason(agent.executor, agent) ?? 'Not installed.');
+}
+
+/** The configured command, else the one in the agent's npm package. */
+export async function commandOf(agent: AgentOf<'codex' | 'opencode'>): Promise<[string, ...string[]]> {
+  if (agent.command !== undefined) return [located(findCommand(agent.command, agent.env), agent)];
+  const folder = located(findAgentPackage(agent.executor), agent);
+  const { bin } = JSON.parse(await readFile(join(folder, 'package.json'), 'utf8'));
+  const path = join(folder, bin[agent.executor]);
+  return path.endsWith('.js') ? [process.execPath, path] : [path];
+}

@@ -1,0 +1,129 @@
+import type { Usage } from '../../domain/cost.ts';
+import type { Json } from '../../domain/json.ts';
+import type { Usd } from '../../domain/money.ts';
+import type { Output } from '../../domain/output.ts';
+import type { Execution } from '../executor.ts';
+import { ModelFailure } from './failures.ts';
+import { ToolCalls } from './tool-calls.ts';
+
+/** Of the live agent, as much as a turn needs. */
+interface Speaker {
+  readonly folder: string;
+  remembers: boolean;
+}
+
+/** One run, as a driver sees it. Once the run is over it takes nothing more, and denies whatever it is asked. */
+export class Turn {
+  readonly tools: ToolCalls;
+  private readonly halt = new AbortController();
+  private readonly onSignal = () => this.halt.abort(this.execution.signal.reason);
+  private over = false;
+  private modelId: string | null;
+  private hasOpenCall = false;
+  private finishedCalls = 0;
+  private wasCutShort = false;
+  private budgetChecks: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly execution: Execution,
+    private readonly speaker: Speaker,
+  ) {
+    this.modelId = execution.options.model ?? null;
+    this.tools = new ToolCalls({
+      mode: execution.options.permissionMode,
+      folder: speaker.folder,
+      halted: this.halted,
+      emit: (output) => this.emit(output),
+      ask: (requests) => execution.ask(requests),
+      cleared: () => this.budgetChecks.then(() => execution.committed()),
+    });
+    if (execution.signal.aborted) this.onSignal();
+    execution.signal.addEventListener('abort', this.onSignal);
+  }
+
+  /** Fires when the agent must stop: the run was canceled, reached a limit, or is over. */
+  get halted(): AbortSignal {
+    return this.halt.signal;
+  }
+
+  get isOver(): boolean {
+    return this.over;
+  }
+
+  say(type: 'text' | 'reasoning', text: string): void {
+    if (text !== '') this.emit({ type, text });
+  }
+
+  /** The agent's memory holds this turn's prompt, and the handle reopens it. */
+  remember(handle: Json): void {
+    this.speaker.remembers = true;
+    this.emit({ type: 'resume', handle });
+  }
+
+  /** Until its usage is reported, the call counts as spend of an unknown amount. */
+  beginModelCall(modelId = this.modelId): void {
+    this.modelId = modelId;
+    if (!this.hasOpenCall) this.emit({ type: 'model-call', modelId });
+    this.hasOpenCall = true;
+  }
+
+  reportUsage(modelId: string | null, usage: Usage | null, reportedUsd?: Usd): void {
+    this.hasOpenCall = false;
+    // A side model, such as a sub-agent's, must not be priced as the one that was asked for.
+    const askedModelId = modelId === this.modelId ? this.execution.options.model : undefined;
+    this.emit({ type: 'usage', modelId, usage, askedModelId, reportedUsd });
+  }
+
+  /** Halts the turn if its budget is spent. Resolves with whether the agent may go on. */
+  async checkBudget(): Promise<boolean> {
+    if (this.halted.aborted) return false;
+    this.budgetChecks = this.execution.checkBudget().catch((error) => this.halt.abort(error));
+    await this.budgetChecks;
+    return !this.halted.aborted;
+  }
+
+  /** For a model call of the main agent that asked for tools, and so will be followed by another. */
+  mayCallModelAgain(): Promise<boolean> {
+    if (++this.finishedCalls >= (this.execution.options.maxTurns ?? Infinity) && !this.halted.aborted) this.cutShort();
+    return this.checkBudget();
+  }
+
+  /** The answer stopped at a limit on tokens. */
+  noteTruncation(): void {
+    this.emit({ type: 'truncated' });
+  }
+
+  /** Ends the turn at a limit, with what it has said so far as its answer. */
+  cutShort(): void {
+    this.wasCutShort = true;
+    this.noteTruncation();
+    this.halt.abort();
+  }
+
+  /** Ends the turn as failed. */
+  giveUp(failure: Error): void {
+    this.halt.abort(failure);
+  }
+
+  /** Throws the reason why the agent was halted, if it was. */
+  conclude(): void {
+    this.execution.signal.throwIfAborted();
+    if (!this.wasCutShort) this.halted.throwIfAborted();
+  }
+
+  /** A request that the provider turned down cost nothing, so it does not leave the run's cost incomplete. */
+  noteFailure(error: unknown): void {
+    if (!(error instanceof ModelFailure && error.wasTurnedDown && this.hasOpenCall && this.modelId)) return;
+    this.emit({ type: 'failed-try', modelId: this.modelId, error: { code: error.code, message: error.message } });
+  }
+
+  close(): void {
+    this.over = true;
+    this.execution.signal.removeEventListener('abort', this.onSignal);
+    this.halt.abort();
+  }
+
+  private emit(output: Output): void {
+    if (!this.over) this.execution.emit(output);
+  }
+}
