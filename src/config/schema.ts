@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { cors, jwt } from './access.ts';
+import { adminToken, allowedHost, cors, jwt } from './access.ts';
 import { type Agent, agent } from './agents.ts';
 import { cluster } from './cluster.ts';
 import { coding } from './coding-agent.ts';
@@ -25,9 +25,9 @@ export const configSchema = z.strictObject({
   databaseUrl: z.url({ protocol: /^postgres(ql)?$/, error: 'expected a postgres:// URL' }).optional(),
   role: word(['all', 'api', 'worker']).default('all'),
   /** The admin token of the tenant `default`. */
-  token: z.string().min(1).optional(),
+  token: adminToken.optional(),
   /** Names besides loopback under which the server is reached. */
-  allowedHosts: z.array(z.string()).default([]),
+  allowedHosts: z.array(allowedHost).default([]),
   logLevel: word(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
   shutdownGraceSeconds: z.number().min(0).max(MAX_SECONDS).default(10),
 

@@ -72,3 +72,13 @@ export class SetupError extends Error {
 }
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+/** Retention has removed events that a subscriber has not seen. */
+export class CursorGone extends Error {
+  override readonly name = 'CursorGone';
+  readonly code = 'CURSOR_GONE';
+
+  constructor(after: number) {
+    super(`The events after sequence ${after} are no longer kept. Query the thread, and subscribe after its lastSequence.`);
+  }
+}

@@ -29,6 +29,7 @@ export interface TaskRequest {
 /** One attempt at a run, as its executor sees it. A turn, a task and a step all look like this. */
 export interface Execution<Definition extends Agent = Agent> {
   readonly runId: string;
+  readonly caller: { readonly tenant: string; readonly threadId: string; readonly ownerId: string | null };
   readonly agent: Definition;
   /** The agent's options with the session's overrides applied, and state values filled into the system prompt. */
   readonly options: AgentOptions & { readonly permissionMode: PermissionMode };

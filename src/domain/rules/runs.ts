@@ -38,7 +38,7 @@ export function openRun(
   fields: Partial<Run> & Pick<Run, 'kind' | 'agentName' | 'executorType' | 'timeoutSeconds'>,
 ): Run {
   const id = draft.policy.newId('run');
-  const run = draft.put(draft.runs, {
+  const run = draft.put<Run>(draft.runs, {
     id,
     ...draft.place,
     ...NO_CONTENT,

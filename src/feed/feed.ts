@@ -1,0 +1,166 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { CursorGone, notFound } from '../domain/errors.ts';
+import type { ThreadEvent } from '../domain/events.ts';
+import type { Run, Thread } from '../domain/records.ts';
+import type { Notice } from '../domain/rules/commit.ts';
+import type { Store } from '../store/store.ts';
+import type { ThreadScope } from '../store/writer.ts';
+import { Tails } from './tails.ts';
+import { Watch } from './watch.ts';
+
+const PAGE_SIZE = 200;
+
+/** What the subscribers of one thread share. */
+interface Channel extends ThreadScope {
+  /** For each watch, whether streamed text rings it too. */
+  readonly watches: Map<Watch, boolean>;
+  readonly reads: Map<number, Promise<ThreadEvent[]>>;
+  lastSequence: number;
+  isDeleted: boolean;
+}
+
+export interface Selection {
+  /** Null starts at the oldest event kept. */
+  readonly after: number | null;
+  matches(event: ThreadEvent): boolean;
+}
+
+function startOf(thread: Thread, after: number | null): number {
+  if (after !== null && after < thread.prunedThrough) throw new CursorGone(after);
+  return after ?? thread.prunedThrough;
+}
+
+/** Replay, then follow. Each subscriber has a cursor and pulls, so a slow one costs no memory and holds up nobody. */
+export class Feed {
+  readonly #channels = new Map<string, Channel>();
+  readonly #tails = new Tails();
+
+  constructor(private readonly store: Store) {}
+
+  /** `events` come with a commit of this process. A notice alone is only a hint to read the table. */
+  hear(notice: Notice, events: readonly ThreadEvent[] = []): void {
+    if (notice.threadDeleted) this.#tails.forget(notice.threadId);
+    else this.#tails.append(notice.threadId, events);
+    const channel = this.#channels.get(notice.threadId);
+    if (!channel) return;
+    channel.lastSequence = Math.max(channel.lastSequence, notice.lastSequence);
+    channel.isDeleted ||= notice.threadDeleted;
+    for (const [watch, wantsText] of channel.watches) if (wantsText || notice.isActivity) watch.ring();
+  }
+
+  /** Covers for notices that were lost. */
+  async poll(): Promise<void> {
+    const channels = [...this.#channels.values()];
+    const sequences = await this.store.events.lastSequences(channels.map(({ threadId }) => threadId));
+    for (const channel of channels) {
+      const lastSequence = sequences.get(channel.threadId);
+      if (lastSequence === undefined) channel.isDeleted = true;
+      else if (lastSequence > channel.lastSequence) channel.lastSequence = lastSequence;
+      else continue;
+      for (const watch of channel.watches.keys()) watch.ring();
+    }
+  }
+
+  async follow(scope: ThreadScope, { after, matches }: Selection): Promise<AsyncIterableIterator<ThreadEvent>> {
+    // Watching starts before the read, so nothing can fall between the two.
+    const { channel, watch } = this.#watch(scope, true);
+    try {
+      const thread = await this.store.lookups.one('thread', scope.tenant, scope.threadId);
+      if (!thread) throw notFound('thread', 'threadId');
+      channel.lastSequence = Math.max(channel.lastSequence, thread.lastSequence);
+      return watch.closeWith(this.#events(channel, watch, startOf(thread, after), matches));
+    } catch (error) {
+      watch.close();
+      throw error;
+    }
+  }
+
+  /** The first `limit` selected events that the thread has now. */
+  async replay(thread: Thread, { after, matches }: Selection, limit: number): Promise<ThreadEvent[]> {
+    const found: ThreadEvent[] = [];
+    for (let cursor = startOf(thread, after); cursor < thread.lastSequence && found.length < limit; ) {
+      const page = await this.#readPage({ tenant: thread.tenant, threadId: thread.id }, cursor);
+      found.push(...page.filter(matches));
+      cursor += page.length;
+    }
+    return found.slice(0, limit);
+  }
+
+  /** The run as it is now, then as it changes, up to its final status. */
+  runUpdates(run: Pick<Run, 'tenant' | 'threadId' | 'id'>, { wantsText = true } = {}): AsyncIterableIterator<Run> {
+    const { watch } = this.#watch(run, wantsText);
+    return watch.closeWith(this.#versions(run, watch));
+  }
+
+  close(): void {
+    for (const { watches } of this.#channels.values()) for (const watch of watches.keys()) watch.close();
+  }
+
+  #watch({ tenant, threadId }: ThreadScope, wantsText: boolean): { channel: Channel; watch: Watch } {
+    const channel = this.#channels.get(threadId) ?? {
+      tenant,
+      threadId,
+      watches: new Map(),
+      reads: new Map(),
+      lastSequence: 0,
+      isDeleted: false,
+    };
+    this.#channels.set(threadId, channel);
+    const watch: Watch = new Watch(() => {
+      channel.watches.delete(watch);
+      if (channel.watches.size === 0) this.#channels.delete(threadId);
+    });
+    channel.watches.set(watch, wantsText);
+    return { channel, watch };
+  }
+
+  async *#events(channel: Channel, watch: Watch, start: number, matches: Selection['matches']) {
+    try {
+      for (let cursor = start; !watch.isClosed; ) {
+        if (channel.isDeleted) throw notFound('thread', 'threadId');
+        if (cursor >= channel.lastSequence) {
+          await watch.next();
+          continue;
+        }
+        const page = this.#tails.after(channel.threadId, cursor) ?? (await this.#sharedPage(channel, cursor));
+        for (const event of page) if (matches(event)) yield event;
+        cursor += page.length;
+      }
+    } finally {
+      watch.close();
+    }
+  }
+
+  async *#versions({ tenant, id }: Pick<Run, 'tenant' | 'id'>, watch: Watch) {
+    try {
+      for (let sent = ''; !watch.isClosed; await watch.next()) {
+        const run = await this.store.lookups.one('run', tenant, id);
+        if (!run) throw notFound('run', 'runId');
+        const version = JSON.stringify([run.eventCount, run.charges, run.failedTries.length]);
+        if (version !== sent) yield run;
+        if (run.phase === 'closed') return;
+        sent = version;
+      }
+    } finally {
+      watch.close();
+    }
+  }
+
+  /** Subscribers at the same cursor share one read, and so the same event objects. */
+  #sharedPage(channel: Channel, cursor: number): Promise<ThreadEvent[]> {
+    const { reads } = channel;
+    const page = reads.get(cursor) ?? this.#readPage(channel, cursor).finally(() => reads.delete(cursor));
+    reads.set(cursor, page);
+    return page;
+  }
+
+  /** Only for a cursor that is known to have an event after it. */
+  async #readPage(scope: ThreadScope, cursor: number): Promise<ThreadEvent[]> {
+    // SQLite answers without yielding, so a long replay would otherwise starve live streams.
+    await nextTurn();
+    const page = await this.store.events.read(scope, cursor, PAGE_SIZE);
+    if (page[0]?.sequence === cursor + 1) return page;
+    const thread = await this.store.lookups.one('thread', scope.tenant, scope.threadId);
+    throw thread ? new CursorGone(cursor) : notFound('thread', 'threadId');
+  }
+}

@@ -1,0 +1,92 @@
+import type { Config } from './config/schema.ts';
+import { SetupError } from './domain/errors.ts';
+import type { Log } from './domain/log.ts';
+import type { Run } from './domain/records.ts';
+import { type Commit, type Notice, noticeOf } from './domain/rules/commit.ts';
+import { endOrphans } from './executors/coding/orphans.ts';
+import { createExecutors } from './executors/registry.ts';
+import { ActivityFeed } from './feed/activity.ts';
+import { Feed } from './feed/feed.ts';
+import { createInProcessQueue } from './queue/in-process.ts';
+import { createServices, type Services } from './services/index.ts';
+import { openDatabase } from './store/open.ts';
+import { createStore, type Store } from './store/store.ts';
+import { watchDeadlines } from './worker/upkeep.ts';
+import { Worker } from './worker/worker.ts';
+
+/** Everything below the HTTP server. */
+export interface Runtime {
+  readonly services: Services;
+  readonly store: Store;
+  isReady(): Promise<boolean>;
+  /** Hears of each run that this process closes. */
+  onRunSettled(listener: (run: Run) => void): void;
+  activeRuns(): number;
+  /** Starts no more runs, lets those under way finish for the grace period, and interrupts the rest. */
+  drain(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export async function openRuntime(config: Config, log: Log): Promise<Runtime> {
+  if (config.role !== 'all' && !config.databaseUrl) {
+    throw new SetupError(`The role "${config.role}" needs other processes, and so PostgreSQL. Set --database-url.`);
+  }
+  const database = await openDatabase(config, { exclusive: true });
+  const queue = createInProcessQueue();
+  const store = createStore(database, config, { ...queue, onCommit }, log);
+  const feed = new Feed(store);
+  const activity = new ActivityFeed();
+  const worker = new Worker(config, store, log, queue.workerId, createExecutors({ config, log }));
+  const settledListeners: ((run: Run) => void)[] = [];
+
+  function hear(notice: Notice, commit?: Commit): void {
+    feed.hear(notice, commit?.changes.events);
+    activity.hear(notice);
+    worker.hear(notice, commit?.head);
+  }
+
+  function onCommit(commit: Commit): void {
+    hear(noticeOf(commit), commit);
+    queue.onCommit(commit);
+    for (const run of commit.runs) if (run.phase === 'closed') for (const listener of settledListeners) listener(run);
+  }
+
+  const stopDeadlines = watchDeadlines(store, log);
+
+  async function close(): Promise<void> {
+    feed.close();
+    activity.close();
+    await stopDeadlines();
+    await store.writer.idle();
+    await queue.close();
+    await database.close();
+  }
+
+  try {
+    await endOrphans({ config, log });
+    await queue.start({
+      store,
+      hear,
+      execute: async (claim) => void (await worker.execute(claim)),
+      poll: async () => void (await Promise.all([feed.poll(), worker.poll()])),
+    });
+  } catch (error) {
+    await close();
+    throw error;
+  }
+
+  return {
+    services: createServices({ config, store, feed, activity }),
+    store,
+    isReady: () => database.reader.$queryRaw`SELECT 1`.then(Boolean, () => false),
+    onRunSettled: (listener) => void settledListeners.push(listener),
+    activeRuns: () => worker.activeRuns,
+    async drain() {
+      await queue.pause();
+      // A run that was claimed in the commit under way must be among those that are waited for.
+      await store.writer.idle();
+      await worker.drain();
+    },
+    close,
+  };
+}

@@ -1,0 +1,164 @@
+import type { Config } from '../config/schema.ts';
+import { LeaseLost, type RunError, RunFailure } from '../domain/errors.ts';
+import type { Log } from '../domain/log.ts';
+import type { Output } from '../domain/output.ts';
+import type { Run } from '../domain/records.ts';
+import { type Claim, holds, interruptRun } from '../domain/rules/attempts.ts';
+import { COMPLETED, closeRun, failed, type Outcome } from '../domain/rules/closing.ts';
+import type { Head } from '../domain/rules/draft.ts';
+import { requestStop } from '../domain/rules/stopping.ts';
+import type { Store } from '../store/store.ts';
+import { Intake } from './intake.ts';
+import { Journal, type RunRule } from './journal.ts';
+import { toRunError } from './secrets.ts';
+import { RunSpans } from './spans.ts';
+import { WorkClock } from './work-clock.ts';
+
+export interface Workshop {
+  readonly config: Config;
+  readonly store: Store;
+  readonly log: Log;
+  readonly workerId: string | null;
+  /** Drives a step's claim to its end. */
+  execute(claim: Claim, parent: Attempt): Promise<Run | null>;
+}
+
+const stopping = () => new RunFailure('INTERRUPTED', 'The run was asked to stop.');
+const ignore = () => {};
+
+/** One worker's hold on one run, from its claim until it is closed, parked, handed back or lost. */
+export class Attempt {
+  readonly run: Run;
+  readonly journal: Journal;
+  readonly intake: Intake;
+  readonly clock: WorkClock;
+  readonly spans: RunSpans;
+  /** The server is stopping, so the run is to be judged as after a crash. */
+  isInterrupted = false;
+  /** The run is no longer this attempt's. */
+  isOver = false;
+  readonly #abort = new AbortController();
+  readonly #observers = new Set<(head: Head | null) => void>();
+  #giveUp = ignore;
+
+  constructor(
+    readonly claim: Claim,
+    readonly workshop: Workshop,
+    parent?: Attempt,
+  ) {
+    const { run } = claim;
+    const { config, store, log } = workshop;
+    const message = `The run took longer than its limit of ${run.timeoutSeconds} seconds.`;
+    this.run = run;
+    this.journal = new Journal(run, store.writer, log, () => this.letGo());
+    this.intake = new Intake(run, config, this.journal.report.bind(this.journal), this.#fail.bind(this));
+    this.clock = new WorkClock(run.workedMs, run.timeoutSeconds * 1000, () => this.#fail({ code: 'TIMEOUT', message }));
+    this.spans = new RunSpans(run, parent?.spans);
+  }
+
+  get signal(): AbortSignal {
+    return this.#abort.signal;
+  }
+
+  /** Resolves with the run if this attempt closed it. It never rejects. */
+  async drive(work: () => Promise<void>): Promise<Run | null> {
+    if (this.run.status === 'RUNNING') this.clock.run();
+    const outcome = await new Promise<Outcome | null>((resolve) => {
+      this.#giveUp = () => resolve(null);
+      work().then(
+        () => resolve(COMPLETED),
+        (error) => resolve(this.isOver ? null : failed(toRunError(this.workshop.config, error))),
+      );
+    });
+    this.clock.pause();
+    const closed = this.isOver ? null : await this.#finish(outcome);
+    this.isOver = true;
+    this.journal.close(new LeaseLost('The run has ended.'));
+    this.#notify(null);
+    this.spans.end(closed);
+    return closed;
+  }
+
+  emit(output: Output): void {
+    this.spans.observe(output);
+    this.intake.take(output);
+  }
+
+  /** Applies a rule for the executor, unless the run has been told to stop. */
+  proceed<Result>(rule: RunRule<Result>): Promise<Result> {
+    return this.journal.apply((draft, run) => {
+      if (run.stop || this.signal.aborted) throw stopping();
+      return rule(draft, run);
+    });
+  }
+
+  /** Takes in the thread's latest head, or null if the thread is gone. */
+  observe(head: Head | null): void {
+    const run = head && holds(head, this.run) ? head.runs.get(this.run.id) : undefined;
+    if (!run) {
+      this.letGo();
+      return;
+    }
+    if (run.stop) this.#abort.abort(stopping());
+    if (run.status === 'RUNNING' && !this.isOver) this.clock.run();
+    else this.clock.pause();
+    this.#notify(head);
+  }
+
+  /** Resolves with the first value that a later head yields. Rejects when the run has to stop. */
+  until<Value>(valueIn: (head: Head) => Value | undefined): Promise<Value> {
+    return new Promise((resolve, reject) => {
+      const observer = (head: Head | null) => {
+        const mustStop = !head || this.signal.aborted;
+        const value = mustStop ? undefined : valueIn(head);
+        if (!mustStop && value === undefined) return;
+        this.#observers.delete(observer);
+        if (value === undefined) reject(stopping());
+        else resolve(value);
+      };
+      if (this.signal.aborted || this.isOver) reject(stopping());
+      else this.#observers.add(observer);
+    });
+  }
+
+  /** Asks the executor to stop, because the server is stopping. */
+  interrupt(): void {
+    this.isInterrupted = true;
+    this.#abort.abort(stopping());
+    this.#notify(null);
+  }
+
+  /** Stops waiting for an executor that ignored `interrupt`. */
+  abandon(): void {
+    this.#giveUp();
+  }
+
+  letGo(): void {
+    this.isOver = true;
+    this.#abort.abort(stopping());
+    this.#giveUp();
+  }
+
+  #notify(head: Head | null): void {
+    for (const observer of this.#observers) observer(head);
+  }
+
+  #fail(error: RunError): void {
+    this.journal.apply((draft, { id }) => requestStop(draft, id, 'failure', error)).catch(ignore);
+  }
+
+  async #finish(outcome: Outcome | null): Promise<Run | null> {
+    this.intake.end();
+    try {
+      return await this.journal.apply((draft, { id }) => {
+        // An executor may return normally on its abort signal, so an interrupted run is never taken as complete.
+        if (outcome && !this.isInterrupted) return closeRun(draft, id, outcome);
+        interruptRun(draft, id);
+        return null;
+      });
+    } catch (err) {
+      if (!(err instanceof LeaseLost)) this.workshop.log.error({ err, runId: this.run.id }, 'A run cannot be closed');
+      return null;
+    }
+  }
+}

@@ -1,0 +1,117 @@
+import type { Agent } from '../config/agents.ts';
+import { PERMISSION_MODES } from '../domain/agent.ts';
+import { textOf } from '../domain/conversation.ts';
+import { RunFailure } from '../domain/errors.ts';
+import { taskIdOf } from '../domain/ids.ts';
+import type { Json, JsonObject } from '../domain/json.ts';
+import type { HistoryMessage } from '../domain/output.ts';
+import { errorOf } from '../domain/records.ts';
+import { callRefusal } from '../domain/rules/spend.ts';
+import { saveState, valuesOf } from '../domain/rules/state.ts';
+import { dispatchAutomatically } from '../domain/rules/tasks.ts';
+import { checkName, checkText } from '../domain/sizes.ts';
+import { fillTemplate } from '../domain/template.ts';
+import { workspaceRoot } from '../executors/coding/workspace.ts';
+import type { Execution, TaskRequest } from '../executors/executor.ts';
+import { askUser } from './approvals.ts';
+import type { Attempt } from './attempt.ts';
+import type { Steps } from './steps.ts';
+
+/** Gathers what an executor gets. It learns nothing of the database. */
+export async function prepareExecution(attempt: Attempt, steps: Steps): Promise<Execution> {
+  const { run, claim, workshop } = attempt;
+  const { tenant, threadId, ownerId } = run;
+  const agent = workshop.config.agents.get(run.agentName);
+  if (agent?.executor !== run.executorType) {
+    throw new RunFailure('EXECUTOR_UNAVAILABLE', `The configuration has no ${run.executorType} agent "${run.agentName}".`);
+  }
+  const session = run.kind === 'TURN' ? claim.session : null;
+  const messages = session ? await workshop.store.histories.read(run, run.historyCount + run.inputCount) : null;
+  const input: HistoryMessage[] = messages?.slice(run.historyCount) ?? [
+    { role: 'user', parts: [{ type: 'text', text: run.prompt ?? '' }] },
+  ];
+  const stored = await readSnapshot(attempt);
+  let state: JsonObject | undefined;
+
+  return {
+    runId: run.id,
+    caller: { tenant, threadId, ownerId },
+    agent,
+    options: optionsFor(attempt, agent, stored),
+    history: messages?.slice(0, run.historyCount) ?? [],
+    input,
+    prompt: input.map(textOf).join('\n\n'),
+    progress: claim.progress,
+    // Copied on first use, so that an agent cannot change the cached state.
+    get state() {
+      state ??= structuredClone(stored);
+      return state;
+    },
+    session,
+    workspace: { root: workspaceRoot(workshop.config, tenant, ownerId), sessionDir: claim.session?.workingDir ?? null },
+    signal: attempt.signal,
+    emit: (output) => attempt.emit(output),
+    committed: () => attempt.proceed(() => {}),
+    ask: (requests) => askUser(attempt, requests),
+    checkBudget: () => checkBudget(attempt, agent),
+    readState: async () => structuredClone(await attempt.proceed((draft) => valuesOf(draft.state.values()))),
+    writeState: async (change) => void (await attempt.proceed((draft, cause) => saveState(draft, change, cause))),
+    step: (request) => steps.run(request),
+    dispatch: (request) => dispatch(attempt, request),
+    memo: (key, decide) => remember(attempt, key, decide),
+  };
+}
+
+async function readSnapshot({ run, claim, workshop }: Attempt): Promise<JsonObject> {
+  if (run.kind !== 'TASK' || run.stateVersion === claim.stateVersion) return valuesOf(claim.state.values());
+  const [entries = []] = await workshop.store.states.entries(run.tenant, [run]);
+  return valuesOf(entries);
+}
+
+function optionsFor({ run, claim }: Attempt, agent: Agent, state: JsonObject): Execution['options'] {
+  const overrides = (run.kind === 'TURN' && claim.session?.overrides) || {};
+  const { model, systemPrompt, reasoning, maxTokens, maxTurns } = { ...agent, ...overrides };
+  // A session's narrower mode binds its tasks and steps too, and a configuration that was narrowed since still wins.
+  const modes = [agent.permissionMode ?? 'prompt', claim.session?.overrides.permissionMode];
+  return {
+    model,
+    systemPrompt: systemPrompt && fillTemplate(systemPrompt, state),
+    permissionMode: PERMISSION_MODES.find((mode) => modes.includes(mode)) ?? 'prompt',
+    reasoning,
+    maxTokens,
+    maxTurns,
+  };
+}
+
+async function checkBudget(attempt: Attempt, agent: Agent): Promise<void> {
+  const { run, claim, workshop } = attempt;
+  const { meter } = workshop.store;
+  const hasNone = run.kind !== 'STEP' && (claim.session?.budgetUsd ?? agent.budgetUsd) === undefined;
+  if (hasNone && !meter.hasBudget(run.tenant)) return;
+  // The tenant's spend is read from the ledger, so this run's own has to be there first.
+  if (meter.hasBudget(run.tenant)) await attempt.proceed(() => {}).then(() => meter.refreshBudget(run.tenant));
+  const refusal = await attempt.proceed((draft) => callRefusal(draft, run.id));
+  if (refusal) throw new RunFailure('BUDGET_EXCEEDED', refusal.message);
+}
+
+async function dispatch(attempt: Attempt, request: TaskRequest): Promise<string> {
+  const { config, store } = attempt.workshop;
+  const { name: task, agent, delivery = 'state', whenBusy = 'queue', timeoutSeconds } = request;
+  checkName(task, 'name');
+  checkText(config.limits, request.input, 'input');
+  const input = request.input ?? (await store.histories.latestExchange(await attempt.proceed(({ thread }) => thread)));
+  const dispatched = await attempt.proceed((draft, { rootId, depth }) => {
+    const origin = { triggeredById: rootId, depth: depth + 1 };
+    return dispatchAutomatically(draft, { task, agent, input, delivery, whenBusy, timeoutSeconds, ...origin });
+  });
+  const error = errorOf(dispatched);
+  if (error) throw new RunFailure(error.code, error.message);
+  return taskIdOf(dispatched.id);
+}
+
+async function remember<Value extends Json>(attempt: Attempt, key: string, decide: () => Value | Promise<Value>) {
+  if (Object.hasOwn(attempt.run.memo, key)) return attempt.run.memo[key] as Value;
+  const value = await decide();
+  await attempt.proceed((draft, { id, memo }) => draft.updateRun(id, { memo: { ...memo, [key]: value } }));
+  return value;
+}

@@ -1,0 +1,87 @@
+import { RunFailure } from '../domain/errors.ts';
+import type { Json } from '../domain/json.ts';
+import { errorOf, type Run, resultOf } from '../domain/records.ts';
+import { claimRun } from '../domain/rules/attempts.ts';
+import { openStep } from '../domain/rules/steps.ts';
+import { requestStop } from '../domain/rules/stopping.ts';
+import { checkLimit, checkText } from '../domain/sizes.ts';
+import type { StepRequest } from '../executors/executor.ts';
+import type { Attempt } from './attempt.ts';
+
+const ignore = () => {};
+
+/** Runs a parent's steps in its own worker, each at most once, however often the parent is tried. */
+export class Steps {
+  readonly #started = new Map<string, Promise<Run>>();
+  #earlier: Promise<Run[]> | undefined;
+
+  constructor(private readonly parent: Attempt) {}
+
+  async run(request: StepRequest): Promise<Json> {
+    const started = this.#started.get(request.key) ?? this.#finish(request);
+    this.#started.set(request.key, started);
+    const step = await started;
+    if (step.status === 'COMPLETED') return structuredClone(resultOf(step));
+    const { code, message } = errorOf(step) ?? { code: 'AGENT', message: 'It was canceled.' };
+    throw new RunFailure(code, `Step "${step.agentName}": ${message}`);
+  }
+
+  /** Stops the steps that the executor left behind, and waits until their spend is in. */
+  async end(): Promise<void> {
+    if (this.#started.size === 0) return;
+    this.#cancel((step) => step.parentId === this.parent.run.id);
+    await Promise.allSettled(this.#started.values());
+  }
+
+  /** When the server stops, steps are interrupted and not canceled, so that the next attempt can go on with them. */
+  #cancel(matches: (step: Run) => boolean): void {
+    if (this.parent.isInterrupted) return;
+    this.parent.journal
+      .apply((draft) => {
+        for (const { id } of draft.liveRuns(matches)) requestStop(draft, id, 'cancel');
+      })
+      .catch(ignore);
+  }
+
+  async #finish(request: StepRequest): Promise<Run> {
+    const { run: parent, workshop } = this.parent;
+    const { store, config } = workshop;
+    checkLimit(config.limits, 'stepsPerRun', this.#started.size + 1, "The number of the run's steps");
+    checkText(config.limits, request.input, 'input');
+    this.#earlier ??= parent.attempt > 1 ? store.work.steps(parent.tenant, [parent.id]) : Promise.resolve([]);
+    const earlier = (await this.#earlier).find(({ stepKey }) => stepKey === request.key);
+    if (earlier?.phase === 'closed') return earlier;
+
+    request.signal?.throwIfAborted();
+    const cancel = () => this.#cancel((step) => step.parentId === parent.id && step.stepKey === request.key);
+    request.signal?.addEventListener('abort', cancel);
+    try {
+      return await this.#drive(earlier?.id, request);
+    } finally {
+      request.signal?.removeEventListener('abort', cancel);
+    }
+  }
+
+  /** Claims the step, and again each time that an answer ends its parking. */
+  async #drive(knownId: string | undefined, request: StepRequest): Promise<Run> {
+    const { parent } = this;
+    const { store, workerId } = parent.workshop;
+    for (let stepId = knownId; ; ) {
+      const { id, claim, isLive } = await parent.proceed((draft, run) => {
+        const id = stepId ?? openStep(draft, run, request).id;
+        const isLive = (draft.runs.get(id)?.phase ?? 'closed') !== 'closed';
+        return { id, isLive, claim: claimRun(draft, id, workerId) };
+      });
+      stepId = id;
+      if (claim) {
+        const closed = await parent.workshop.execute(claim, parent);
+        if (closed) return closed;
+      } else if (isLive) {
+        await parent.until((head) => (head.runs.get(id)?.phase === 'parked' ? undefined : true));
+      } else {
+        const closed = await store.lookups.one('run', parent.run.tenant, id);
+        if (closed?.phase === 'closed') return closed;
+      }
+    }
+  }
+}

@@ -1,0 +1,118 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { context } from '@opentelemetry/api';
+import type { Config } from '../config/schema.ts';
+import { isCodingExecutor } from '../domain/agent.ts';
+import { LeaseLost, Refusal } from '../domain/errors.ts';
+import type { Log } from '../domain/log.ts';
+import type { Run } from '../domain/records.ts';
+import type { Claim } from '../domain/rules/attempts.ts';
+import type { Notice } from '../domain/rules/commit.ts';
+import type { Head } from '../domain/rules/draft.ts';
+import { STOP_GRACE_MS } from '../domain/rules/policy.ts';
+import type { Executor } from '../executors/executor.ts';
+import type { Store } from '../store/store.ts';
+import type { ThreadScope } from '../store/writer.ts';
+import { Attempt, type Workshop } from './attempt.ts';
+import { prepareExecution } from './execution.ts';
+import { Steps } from './steps.ts';
+
+/** How long a stopping server waits for its last writes. Recovery deals with any run that it could not hand back. */
+const LAST_WRITES_MS = 6000;
+
+/** Drives claimed runs to their end, and passes on what happens to them elsewhere. */
+export class Worker implements Workshop {
+  readonly #byThread = new Map<string, Set<Attempt>>();
+  readonly #endings = new Map<Attempt, Promise<unknown>>();
+  #isInterrupting = false;
+
+  constructor(
+    readonly config: Config,
+    readonly store: Store,
+    readonly log: Log,
+    readonly workerId: string | null,
+    private readonly executors: Required<Executor>,
+  ) {}
+
+  get activeRuns(): number {
+    return this.#endings.size;
+  }
+
+  /** Resolves when the attempt is over, with the run if the attempt closed it. */
+  async execute(claim: Claim, parent?: Attempt): Promise<Run | null> {
+    const attempt = new Attempt(claim, this, parent);
+    const { threadId } = claim.run;
+    const siblings = this.#byThread.get(threadId) ?? new Set();
+    this.#byThread.set(threadId, siblings.add(attempt));
+    if (this.#isInterrupting) attempt.interrupt();
+    const ending = attempt.drive(() => context.with(attempt.spans.context, () => this.#work(attempt)));
+    this.#endings.set(attempt, ending);
+    const closed = await ending;
+    this.#endings.delete(attempt);
+    siblings.delete(attempt);
+    if (siblings.size === 0) this.#byThread.delete(threadId);
+    return closed;
+  }
+
+  /** `head` comes with a commit of this process. Without it, the head is read. */
+  hear(notice: Notice, head?: Head): void {
+    for (const sessionId of notice.releasedSessionIds) {
+      this.executors.release(sessionId).catch((err) => this.log.warn({ err, sessionId }, 'Cannot release a session'));
+    }
+    if (!notice.signalsWorker || !this.#byThread.has(notice.threadId)) return;
+    if (head) this.#observe(notice.threadId, head);
+    else void this.#refresh(notice);
+  }
+
+  /** Covers for notices that were lost. */
+  async poll(): Promise<void> {
+    await Promise.all([...this.#byThread.values()].map(([attempt]) => attempt && this.#refresh(attempt.run)));
+  }
+
+  /** Lets runs finish for the grace period, then interrupts the rest. */
+  async drain(): Promise<void> {
+    await this.#idleWithin(this.config.shutdownGraceSeconds * 1000);
+    this.#isInterrupting = true;
+    for (const attempt of this.#endings.keys()) attempt.interrupt();
+    await this.#idleWithin(STOP_GRACE_MS);
+    for (const attempt of this.#endings.keys()) attempt.abandon();
+    await this.#idleWithin(LAST_WRITES_MS);
+    for (const attempt of this.#endings.keys()) attempt.journal.close(new LeaseLost('The server has stopped.'));
+    await this.executors.stop();
+  }
+
+  async #work(attempt: Attempt): Promise<void> {
+    const steps = new Steps(attempt);
+    try {
+      const execution = await prepareExecution(attempt, steps);
+      if (isCodingExecutor(execution.agent.executor)) await execution.checkBudget();
+      attempt.signal.throwIfAborted();
+      await this.executors.execute(execution);
+    } finally {
+      await steps.end();
+    }
+  }
+
+  #observe(threadId: string, head: Head | null, attempts = this.#byThread.get(threadId) ?? []): void {
+    for (const attempt of attempts) attempt.observe(head);
+  }
+
+  async #refresh(scope: ThreadScope): Promise<void> {
+    // An attempt that begins during the read may be newer than the head that it gives.
+    const attempts = new Set(this.#byThread.get(scope.threadId));
+    try {
+      this.#observe(scope.threadId, await this.store.writer.apply(scope, (draft): Head => draft), attempts);
+    } catch (err) {
+      if (err instanceof Refusal) this.#observe(scope.threadId, null);
+      else this.log.warn({ err, threadId: scope.threadId }, 'Cannot check on running work');
+    }
+  }
+
+  async #idleWithin(milliseconds: number): Promise<void> {
+    const timer = new AbortController();
+    const idle = async () => {
+      while (this.#endings.size > 0) await Promise.all(this.#endings.values());
+    };
+    await Promise.race([idle(), sleep(milliseconds, undefined, { signal: timer.signal }).catch(() => {})]);
+    timer.abort();
+  }
+}
