@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { isJsonObject } from '../domain/json.ts';
 import { anyAgent } from './agent-options.ts';
 import { type Combinators, childrenOf, type KeyPath, type Pipeline } from './pipeline.ts';
+import { explainIssue } from './problems.ts';
 import { count, seconds } from './values.ts';
 
 const MAX_NESTING = 32;
@@ -50,7 +51,7 @@ function firstFault(
   if (!combinator) {
     return { path: [...path], message: `expected an agent's name, or an object with one of ${COMBINATORS.join(', ')}` };
   }
-  const issue = SHAPES[combinator].safeParse(value).error?.issues[0];
+  const issue = SHAPES[combinator].safeParse(value, { error: explainIssue }).error?.issues[0];
   if (issue) return { path: [...path, ...issue.path], message: issue.message };
   for (const [keys, nested] of childrenOf(value as Pipeline)) {
     const fault = firstFault(nested, [...path, ...keys], depth + 1);

@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { SetupError } from '../domain/errors.ts';
 import type { Agent } from './agents.ts';
 import { agentsIn, type KeyPath } from './pipeline.ts';
@@ -40,7 +39,7 @@ function providersNamedBy(agent: Agent): Reference[] {
 }
 
 const faultAt = (agent: string, path: KeyPath, problem: string): SetupError =>
-  new SetupError(`${z.core.toDotPath(['agents', agent, ...path])}: ${problem}`);
+  new SetupError(`${['agents', agent, ...path].join('.')}: ${problem}`);
 
 function checkKnown(agent: string, references: Reference[], noun: string, known: string[]): void {
   const unknown = references.find(({ name }) => !known.includes(name));

@@ -6,10 +6,11 @@ import type { RequestParams } from './documents.ts';
 import { BadToken, expiredToken, maskError, overLimit } from './errors.ts';
 import type { Gateway } from './gateway.ts';
 import type { Operation } from './operations.ts';
-import type { Outbox } from './outbox.ts';
+import { CLOSE_TRY_AGAIN, type Outbox } from './outbox.ts';
 import type { ResultStream } from './result-stream.ts';
 import { bearerOf, hasExpired } from './sign-in.ts';
 
+const MAX_REASON_BYTES = 123;
 const FINISHED = { done: true, value: undefined } as const;
 
 /** One graphql-ws client: who it is, and its subscriptions. */
@@ -35,7 +36,8 @@ export class Connection {
       this.#caller = await gateway.signIn(request, typeof params.token === 'string' ? params.token : bearerOf(header));
     } catch (error) {
       if (error instanceof BadToken) this.#refuse(error);
-      else socket.close(CloseCode.InternalServerError, maskError(error, gateway.log).message.slice(0, 60));
+      // The database or the identity provider may be back by the client's next try.
+      else this.#close(CLOSE_TRY_AGAIN, maskError(error, gateway.log));
       return false;
     }
     if (socket.readyState !== socket.OPEN) return false;
@@ -114,7 +116,11 @@ export class Connection {
     setImmediate(() => this.#refuse(lapse));
   }
 
-  #refuse({ isLapsed, message }: BadToken): void {
-    this.socket.close(isLapsed ? CloseCode.Forbidden : CloseCode.Unauthorized, message.slice(0, 120));
+  #refuse(error: BadToken): void {
+    this.#close(error.isLapsed ? CloseCode.Forbidden : CloseCode.Unauthorized, error);
+  }
+
+  #close(code: number, { message }: Error): void {
+    this.socket.close(code, Buffer.byteLength(message) > MAX_REASON_BYTES ? '' : message);
   }
 }

@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { WebSocket } from 'ws';
 
 export const CLOSE_RESTART = 1012;
-export const CLOSE_SLOW_READER = 1013;
+export const CLOSE_TRY_AGAIN = 1013;
 
 const ROOM_BYTES = 64 * 1024;
 
@@ -23,7 +23,7 @@ export class Outbox {
     const { socket, wire } = this;
     if (socket.readyState !== socket.OPEN) return;
     if (wire.writableLength > this.backlogBytes) {
-      socket.close(CLOSE_SLOW_READER, `Too much is unread: limits.socketBacklogBytes is ${this.backlogBytes}.`);
+      socket.close(CLOSE_TRY_AGAIN, `Too much is unread: limits.socketBacklogBytes is ${this.backlogBytes}.`);
       return;
     }
     if (!wire.writableCorked) {

@@ -9,7 +9,7 @@ import { Connection } from './connection.ts';
 import { maskErrors, overLimit } from './errors.ts';
 import type { Gateway } from './gateway.ts';
 import type { Operation } from './operations.ts';
-import { CLOSE_RESTART, CLOSE_SLOW_READER, Outbox } from './outbox.ts';
+import { CLOSE_RESTART, CLOSE_TRY_AGAIN, Outbox } from './outbox.ts';
 
 const CLOSE_TOO_BIG = 1009;
 const HEARTBEAT_MS = 30_000;
@@ -79,7 +79,7 @@ export function createSockets(gateway: Gateway): Sockets {
   const heartbeat = setInterval(() => {
     for (const connection of connections) {
       if (connection.isAlive) connection.socket.ping();
-      else connection.socket.close(CLOSE_SLOW_READER, 'The client did not answer a ping.');
+      else connection.socket.close(CLOSE_TRY_AGAIN, 'The client did not answer a ping.');
       connection.isAlive = false;
     }
   }, HEARTBEAT_MS).unref();

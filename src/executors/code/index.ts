@@ -1,17 +1,12 @@
 import type { AgentOf } from '../../config/agents.ts';
-import type { CodeContext, ConversationMessage } from '../../config/run-context.ts';
+import type { CodeContext } from '../../config/run-context.ts';
 import { checkValue, type ValueSchema } from '../../config/value-schema.ts';
+import { textOf } from '../../domain/conversation.ts';
 import { RunFailure } from '../../domain/errors.ts';
 import { asText, type Json } from '../../domain/json.ts';
-import type { HistoryMessage } from '../../domain/output.ts';
 import type { Execution, Executor } from '../executor.ts';
 import { createRunContext } from './run-context.ts';
 import { toJson } from './to-json.ts';
-
-const toConversation = ({ role, parts }: HistoryMessage): ConversationMessage => ({
-  role,
-  text: parts.map((part) => (part.type === 'text' ? part.text : '')).join(''),
-});
 
 async function validated(schema: ValueSchema, returned: unknown): Promise<Json> {
   const checked = await checkValue(schema, returned);
@@ -43,7 +38,7 @@ async function execute(execution: Execution<AgentOf<'code'>>): Promise<void> {
 
   const context: CodeContext = Object.assign(createRunContext(execution, 'code'), {
     input: execution.prompt,
-    history: execution.history.map(toConversation),
+    history: execution.history.map((message) => ({ role: message.role, text: textOf(message) })),
     write: (text: string) => stream('text', text),
     writeReasoning: (text: string) => stream('reasoning', text),
   });

@@ -33,7 +33,8 @@ export class Turn {
       mode: execution.options.permissionMode,
       folder: speaker.folder,
       halted: this.halted,
-      emit: (output) => this.emit(output),
+      // An agent words an interrupted call as a failure or a success. Left open, it ends as canceled.
+      emit: (output) => !this.halted.aborted && this.emit(output),
       ask: (requests) => execution.ask(requests),
       cleared: () => this.budgetChecks.then(() => execution.committed()),
     });
@@ -51,7 +52,7 @@ export class Turn {
   }
 
   say(type: 'text' | 'reasoning', text: string): void {
-    if (text !== '') this.emit({ type, text });
+    if (text !== '' && !this.halted.aborted) this.emit({ type, text });
   }
 
   /** The agent's memory holds this turn's prompt, and the handle reopens it. */

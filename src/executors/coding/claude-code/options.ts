@@ -67,6 +67,7 @@ export function optionsFor({ options, folder, handle, program }: Launch<'claude-
     // Claude Code's own bypass refuses to run as root, and its other modes decide without a trace.
     permissionMode: 'default',
     settings: { permissions: { ask: ALWAYS_ASKED } },
+    settingsDelivery: 'initialize',
     disallowedTools: OUTSIDE_THE_RUN,
   };
 }

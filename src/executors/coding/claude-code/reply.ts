@@ -53,7 +53,7 @@ export class Reply {
     if (event.type === 'message_start') {
       this.streamed.add(event.message.id);
       this.isGenerating = true;
-    } else if (event.type === 'message_delta') {
+    } else if (event.type === 'message_delta' && event.delta.stop_reason !== null) {
       this.isGenerating = false;
       // At once, so that a crash during a long command or an approval loses no spend.
       if (event.delta.stop_reason !== 'end_turn') void this.meter.read(this.turn);

@@ -1,16 +1,14 @@
 import { z } from 'zod';
 import type { PermissionMode } from '../../../domain/agent.ts';
 import type { Usage } from '../../../domain/cost.ts';
-import { messageOf, RunFailure } from '../../../domain/errors.ts';
+import { messageOf } from '../../../domain/errors.ts';
 import { type Conversation, type Launch, MemoryLost, splitModelId } from '../driver.ts';
 import { commandOf } from '../process/command.ts';
 import { JsonRpc } from '../process/json-rpc.ts';
 import { usageSince } from '../running-total.ts';
-import type { AgentCall } from '../tool-calls.ts';
 import type { Turn } from '../turn.ts';
-import { defer } from '../waiting.ts';
-import { callOf, failureOf, outcomeOf } from './items.ts';
 import * as protocol from './protocol.ts';
+import { Reply } from './reply.ts';
 import { answerRequests } from './requests.ts';
 
 const SANDBOXES: Record<PermissionMode, string> = {
@@ -20,25 +18,12 @@ const SANDBOXES: Record<PermissionMode, string> = {
   'bypass-permissions': 'danger-full-access',
 };
 
-/** What is known of the prompt that Codex is working on. */
-class Exchange {
-  readonly started = defer<string>();
-  readonly ended = defer();
-  readonly calls = new Map<string, AgentCall>();
-  readonly streamedItems = new Set<string>();
-  hasStarted = false;
-  /** Whether the model call whose usage comes next has asked for a tool. */
-  calledTool = false;
-
-  constructor(readonly turn: Turn) {}
-}
-
 class Codex implements Conversation {
   private threadId = '';
   private model = '';
   /** By thread, as each sub-agent has its own. */
   private readonly totals = new Map<string, Usage>();
-  private current: Exchange | undefined;
+  private reply: Reply | undefined;
 
   constructor(
     private readonly launch: Launch<'codex'>,
@@ -46,9 +31,9 @@ class Codex implements Conversation {
   ) {
     this.listen();
     answerRequests(rpc, {
-      tools: () => this.current?.turn.tools,
-      callOfItem: (id) => this.current?.calls.get(id),
-      steer: async (text) => this.send('turn/steer', text, { expectedTurnId: await this.current?.started.promise }),
+      tools: () => this.reply?.turn.tools,
+      callOfItem: (id) => this.reply?.calls.get(id),
+      steer: async (text) => this.send('turn/steer', text, { expectedTurnId: await this.reply?.turnId.promise }),
     });
   }
 
@@ -74,15 +59,15 @@ class Codex implements Conversation {
   }
 
   async prompt(text: string, turn: Turn): Promise<void> {
-    const exchange = new Exchange(turn);
-    this.current = exchange;
+    const reply = new Reply(turn, this.threadId);
+    this.reply = reply;
     turn.beginModelCall(this.modelId);
     await this.send('turn/start', text, { effort: this.launch.options.reasoning });
-    return exchange.ended.promise;
+    return reply.ended.promise;
   }
 
   async interrupt(): Promise<unknown> {
-    const turnId = await this.current?.started.promise;
+    const turnId = await this.reply?.turnId.promise;
     return this.rpc.request('turn/interrupt', { threadId: this.threadId, turnId }, z.unknown());
   }
 
@@ -98,70 +83,37 @@ class Codex implements Conversation {
   private onMain<Params extends { threadId: string }>(
     method: string,
     shape: z.ZodType<Params>,
-    handle: (exchange: Exchange, params: Params) => void,
+    handle: (reply: Reply, params: Params) => void,
   ): void {
     this.rpc.on(method, shape, (params) => {
-      if (this.current && params.threadId === this.threadId) handle(this.current, params);
+      if (this.reply && params.threadId === this.threadId) handle(this.reply, params);
     });
   }
 
   private listen(): void {
-    this.onMain('turn/started', protocol.turnEvent, (exchange, { turn }) => {
-      exchange.hasStarted = true;
-      exchange.started.resolve(turn.id);
-    });
-    this.onMain('turn/completed', protocol.turnEvent, ({ ended, turn }, { turn: { status, error } }) => {
-      if (status === 'completed' || turn.halted.aborted) ended.resolve();
-      else ended.reject(error ? failureOf(error) : new RunFailure('AGENT', `Codex ended the turn as ${status}.`));
-    });
-    this.onMain('item/agentMessage/delta', protocol.delta, ({ turn, streamedItems }, { itemId, delta }) => {
-      streamedItems.add(itemId);
-      turn.say('text', delta);
-    });
+    this.onMain('turn/started', protocol.turnEvent, (reply, { turn }) => reply.begin(turn.id));
+    this.onMain('turn/completed', protocol.turnEvent, (reply, { turn }) => reply.end(turn.status, turn.error));
+    this.onMain('item/agentMessage/delta', protocol.delta, (reply, { itemId, delta }) => reply.takeText(itemId, delta));
     for (const method of ['item/reasoning/summaryTextDelta', 'item/reasoning/textDelta']) {
       this.onMain(method, protocol.delta, ({ turn }, { delta }) => turn.say('reasoning', delta));
     }
     this.onMain('model/rerouted', protocol.rerouted, (_, { toModel }) => {
       this.model = toModel;
     });
-    this.rpc.on('item/started', protocol.itemEvent, ({ threadId, item }) => this.takeItem(threadId, item, false));
-    this.rpc.on('item/completed', protocol.itemEvent, ({ threadId, item }) => this.takeItem(threadId, item, true));
+    this.rpc.on('item/started', protocol.itemEvent, ({ threadId, item }) => this.reply?.startItem(threadId, item));
+    this.rpc.on('item/completed', protocol.itemEvent, ({ threadId, item }) => this.reply?.completeItem(threadId, item));
     this.rpc.on('thread/tokenUsage/updated', protocol.tokenUsage, ({ threadId, tokenUsage }) =>
       this.takeTotal(threadId, tokenUsage.total),
     );
   }
 
-  private takeItem(threadId: string, item: protocol.Item, isComplete: boolean): void {
-    if (!this.current) return;
-    const { turn, calls, streamedItems } = this.current;
-    const call = callOf(item);
-    if (call) {
-      if (!isComplete || !calls.has(item.id)) {
-        turn.tools.begin(call);
-        this.current.calledTool ||= threadId === this.threadId;
-      }
-      calls.set(item.id, call);
-      if (isComplete) turn.tools.end(item.id, outcomeOf(item), call.output);
-    } else if (isComplete && threadId === this.threadId) {
-      if (item.type === 'userMessage') turn.remember(threadId);
-      if (item.type === 'agentMessage' && !streamedItems.has(item.id)) turn.say('text', item.text);
-    }
-  }
-
   private takeTotal(threadId: string, total: Usage): void {
-    const exchange = this.current;
     // What a sub-agent uses between two runs is charged to the next.
-    if (exchange?.turn.isOver) return;
+    if (this.reply?.turn.isOver) return;
     const usage = usageSince(this.totals.get(threadId), total);
     this.totals.set(threadId, total);
     // A resumed thread says what its earlier turns used before a new one starts.
-    if (!exchange?.hasStarted || usage === null) return;
-    exchange.turn.reportUsage(this.modelId, usage);
-    if (threadId === this.threadId && !exchange.calledTool) return;
-    if (!exchange.turn.halted.aborted) exchange.turn.beginModelCall();
-    if (threadId !== this.threadId) return void exchange.turn.checkBudget();
-    exchange.calledTool = false;
-    void exchange.turn.mayCallModelAgain();
+    if (usage && this.reply?.hasBegun) this.reply.takeUsage(threadId, this.modelId, usage);
   }
 }
 

@@ -1,14 +1,16 @@
+import { z } from 'zod';
 import type { RunErrorCode } from '../../../domain/errors.ts';
 import type { ToolResultStatus } from '../../../domain/output.ts';
 import { ModelFailure } from '../failures.ts';
 import type { AgentCall } from '../tool-calls.ts';
 import type { Item, TurnError } from './protocol.ts';
 
-/** The tool call that an item stands for, with its output so far. Null for a message. */
+/** The tool call that an item stands for, with its output so far. Null for what is only said. */
 export function callOf(item: Item): (AgentCall & { readonly output?: unknown }) | null {
   const { id } = item;
   switch (item.type) {
     case 'userMessage':
+    case 'reasoning':
     case 'agentMessage':
       return null;
     case 'commandExecution': {
@@ -49,5 +51,18 @@ const CODE_BY_KIND: ReadonlyMap<string, RunErrorCode> = new Map([
 
 export function failureOf({ message, codexErrorInfo: info }: TurnError): ModelFailure {
   const [kind = '', details] = typeof info === 'string' ? [info] : (Object.entries(info ?? {})[0] ?? []);
-  return new ModelFailure(message, { code: CODE_BY_KIND.get(kind), status: details?.httpStatusCode });
+  const refusal = providersWords(message);
+  return new ModelFailure(refusal ?? message, {
+    code: CODE_BY_KIND.get(kind),
+    status: refusal ? 400 : details?.httpStatusCode,
+  });
+}
+
+/** For a status of 400, Codex's message is the body of the provider's answer. */
+function providersWords(message: string): string | undefined {
+  try {
+    return z.string().parse(JSON.parse(message).error.message);
+  } catch {
+    return undefined;
+  }
 }

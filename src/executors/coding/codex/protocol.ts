@@ -5,13 +5,12 @@ import type { Usage } from '../../../domain/cost.ts';
 
 const tokens = z.int().nonnegative();
 
-export const inThread = z.object({ threadId: z.string() });
+const inThread = z.object({ threadId: z.string() });
 export const openedThread = z.object({ thread: z.object({ id: z.string() }), model: z.string() });
 export const delta = inThread.extend({ itemId: z.string(), delta: z.string() });
 export const rerouted = inThread.extend({ toModel: z.string() });
 
 export const tokenUsage = inThread.extend({
-  turnId: z.string(),
   tokenUsage: z.object({
     total: z
       .object({
@@ -42,7 +41,7 @@ const turnError = z.object({
 });
 export type TurnError = z.output<typeof turnError>;
 
-export const withTurn = z.object({
+const withTurn = z.object({
   turn: z.object({ id: z.string(), status: z.string(), error: turnError.nullish() }),
 });
 export const turnEvent = inThread.extend(withTurn.shape);
@@ -56,7 +55,7 @@ const fileChange = z.object({
 });
 
 const item = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('userMessage'), id }),
+  z.object({ type: z.enum(['userMessage', 'reasoning']), id }),
   z.object({ type: z.literal('agentMessage'), id, text: z.string() }),
   z.object({ type: z.literal('fileChange'), id, status, changes: z.array(fileChange) }),
   z.object({

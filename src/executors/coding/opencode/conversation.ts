@@ -4,7 +4,7 @@ import { RunFailure } from '../../../domain/errors.ts';
 import { type Conversation, type Launch, MemoryLost, splitModelId } from '../driver.ts';
 import type { Turn } from '../turn.ts';
 import { type Deferred, defer, settlesWithin } from '../waiting.ts';
-import { callKey, failureOf, Reply } from './reply.ts';
+import { failureOf, Reply } from './reply.ts';
 import { PERMISSION_RULES, permissionSettings, Requests } from './requests.ts';
 import { HttpFailure, OpenCodeServer } from './server.ts';
 
@@ -22,7 +22,7 @@ class OpenCode implements Conversation {
     private readonly launch: Launch<'opencode'>,
     private readonly server: OpenCodeServer,
   ) {
-    this.requests = new Requests(server);
+    this.requests = new Requests(server, (text) => this.send(text, { noReply: true }));
   }
 
   async open(): Promise<void> {
@@ -42,16 +42,10 @@ class OpenCode implements Conversation {
   }
 
   async prompt(text: string, turn: Turn): Promise<void> {
-    const { model, systemPrompt, reasoning } = this.launch.options;
     const reply = new Reply(turn, this.sessionId);
     this.reply = reply;
     turn.beginModelCall();
-    const answered = this.server.call<{ info: AssistantMessage }>('POST', `/session/${this.sessionId}/message`, {
-      parts: [{ type: 'text', text }],
-      model: model && { providerID: splitModelId(model).provider, modelID: splitModelId(model).model },
-      system: systemPrompt,
-      variant: reasoning,
-    });
+    const answered = this.send(text);
     this.answered = answered;
     const [outcome] = await Promise.allSettled([answered]);
     await this.catchUpWithEvents();
@@ -66,6 +60,17 @@ class OpenCode implements Conversation {
     // An aborted step reports no usage. One that ends because its request was rejected does.
     if (this.requests.areOpen && (await settlesWithin(REJECTION_MS, this.answered))) return;
     return this.server.call('POST', `/session/${this.sessionId}/abort`);
+  }
+
+  private send(text: string, more: object = {}): Promise<{ info: AssistantMessage }> {
+    const { model, systemPrompt, reasoning } = this.launch.options;
+    return this.server.call('POST', `/session/${this.sessionId}/message`, {
+      parts: [{ type: 'text', text }],
+      model: model && { providerID: splitModelId(model).provider, modelID: splitModelId(model).model },
+      system: systemPrompt,
+      variant: reasoning,
+      ...more,
+    });
   }
 
   /** Events come over another connection than the answer. Once our own change is announced, all before it are in. */
@@ -90,12 +95,9 @@ class OpenCode implements Conversation {
   }
 
   private take(event: Event): void {
-    const tools = this.reply?.turn.tools;
     const fail = (error: Error) => this.launch.program.fail(`sent a malformed request: ${error.message}`);
-    if (event.type === 'permission.asked') {
-      const call = event.properties.tool && this.reply?.calls.get(callKey(event.properties.tool));
-      this.requests.answerPermission(event.properties, tools, call).catch(fail);
-    } else if (event.type === 'question.asked') this.requests.answerQuestion(event.properties, tools).catch(fail);
+    if (event.type === 'permission.asked') this.requests.answerPermission(event.properties, this.reply).catch(fail);
+    else if (event.type === 'question.asked') this.requests.answerQuestion(event.properties, this.reply).catch(fail);
     else if (event.type !== 'session.updated') this.reply?.take(event);
     else if (this.echo && event.properties.info.metadata?.threadhostEcho === this.echo.id) this.echo.heard.resolve();
   }

@@ -4,9 +4,11 @@ import { ModelFailure } from '../failures.ts';
 import { reportedDollars } from '../running-total.ts';
 import type { AgentCall } from '../tool-calls.ts';
 import type { Turn } from '../turn.ts';
+import { type Deferred, defer, settlesWithin } from '../waiting.ts';
 
 /** OpenCode would wait out a provider's longest Retry-After, and the run would then fail as a bare timeout. */
 const LONGEST_RETRY_WAIT_MS = 60_000;
+const ANNOUNCEMENT_MS = 2000;
 
 const CODE_BY_ERROR: ReadonlyMap<string, RunErrorCode> = new Map([
   ['ProviderAuthError', 'AUTHENTICATION'],
@@ -19,14 +21,17 @@ export function failureOf({ name, data }: NonNullable<AssistantMessage['error']>
   return new ModelFailure(String(data.message ?? name), { code: CODE_BY_ERROR.get(name), status });
 }
 
+type ToolReference = Pick<ToolPart, 'messageID' | 'callID'>;
+
 /** A provider's ids need only be unique within one of its answers. */
-export const callKey = ({ messageID, callID }: { messageID: string; callID: string }) => `${messageID}/${callID}`;
+const callKey = ({ messageID, callID }: ToolReference) => `${messageID}/${callID}`;
 
 /** Reads the events that follow one prompt. Those of other sessions come from its sub-agents. */
 export class Reply {
-  readonly calls = new Map<string, AgentCall>();
   /** The last failure that the session announced. */
   failure: ModelFailure | undefined;
+  private readonly calls = new Map<string, Deferred<AgentCall>>();
+  private readonly begunCalls = new Set<string>();
   private readonly messages = new Map<string, AssistantMessage>();
   private readonly texts = new Map<string, { channel: 'text' | 'reasoning'; length: number }>();
   private readonly finishedSteps = new Set<string>();
@@ -47,6 +52,18 @@ export class Reply {
     else if (type === 'session.error' && properties.sessionID === this.sessionId && properties.error) {
       this.failure ??= failureOf(properties.error);
     }
+  }
+
+  /** OpenCode can ask for permission just before it announces the call. Undefined if it never does. */
+  async callOf(tool: ToolReference): Promise<AgentCall | undefined> {
+    const { promise } = this.announcementOf(tool);
+    return (await settlesWithin(ANNOUNCEMENT_MS, promise)) ? promise : undefined;
+  }
+
+  private announcementOf(tool: ToolReference): Deferred<AgentCall> {
+    const announcement = this.calls.get(callKey(tool)) ?? defer();
+    this.calls.set(callKey(tool), announcement);
+    return announcement;
   }
 
   private takeMessage(message: AssistantMessage): void {
@@ -89,8 +106,9 @@ export class Reply {
     this.messagesWithCalls.add(part.messageID);
     if (state.status === 'pending' || name === 'question') return;
     const call = { id: callKey(part), name, input: state.input };
-    if (!this.calls.has(call.id)) this.turn.tools.begin(call);
-    this.calls.set(call.id, call);
+    if (!this.begunCalls.has(call.id)) this.turn.tools.begin(call);
+    this.begunCalls.add(call.id);
+    this.announcementOf(part).resolve(call);
     if (state.status === 'completed') this.turn.tools.end(call.id, 'COMPLETED', state.output);
     if (state.status === 'error') this.turn.tools.end(call.id, 'FAILED', state.error);
   }

@@ -1,5 +1,6 @@
 import type { PermissionRequest, PermissionRuleset, QuestionRequest } from '@opencode-ai/sdk/v2';
-import { type AgentCall, STOPPING, type ToolCalls, type Verdict } from '../tool-calls.ts';
+import { STOPPING, type Verdict } from '../tool-calls.ts';
+import type { Reply } from './reply.ts';
 import type { OpenCodeServer } from './server.ts';
 
 const NEVER_ASKED = ['read', 'glob', 'grep', 'list', 'lsp', 'todowrite', 'skill', 'task', 'question'];
@@ -35,18 +36,26 @@ export class Requests {
   private readonly undecided = new Set<Promise<Verdict>>();
   private unanswered = 0;
 
-  constructor(private readonly server: OpenCodeServer) {}
+  constructor(
+    private readonly server: OpenCodeServer,
+    /** Adds the user's words to the running turn. */
+    private readonly steer: (text: string) => Promise<unknown>,
+  ) {}
 
   get areOpen(): boolean {
     return this.unanswered > 0;
   }
 
-  async answerPermission(request: PermissionRequest, tools?: ToolCalls, call?: AgentCall): Promise<void> {
+  async answerPermission(request: PermissionRequest, reply: Reply | undefined): Promise<void> {
+    const tools = reply?.turn.tools;
     const path = `/permission/${request.id}/reply`;
     const decide = async () => {
+      const call = request.tool && (await reply?.callOf(request.tool));
       const edits = editsOf(request);
       const own = { name: request.permission, input: { patterns: request.patterns, ...request.metadata }, edits };
       const verdict = (await (call ? tools?.permit({ ...call, edits }) : tools?.permitOnce(own))) ?? STOPPING;
+      const note = tools?.takeNotes();
+      if (note) await this.steer(note).catch(() => tools?.passOn(note));
       if (verdict.allowed) await this.reply(path, { reply: 'once' });
       return verdict;
     };
@@ -63,8 +72,8 @@ export class Requests {
     this.unanswered--;
   }
 
-  async answerQuestion({ id, questions }: QuestionRequest, tools?: ToolCalls): Promise<void> {
-    const replies = await tools?.askUser(
+  async answerQuestion({ id, questions }: QuestionRequest, reply: Reply | undefined): Promise<void> {
+    const replies = await reply?.turn.tools.askUser(
       questions.map(({ question, options }) => ({ text: question, options: options.map(({ label }) => label) })),
     );
     const answers = questions.map((_, index) => (replies?.[index] ? [replies[index]] : []));
