@@ -1,0 +1,151 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { ScriptedCall } from '../support/scripted-model/script.ts';
+
+// How each real program runs against the scripted model: with a home of its own, a made-up key, and no network.
+
+export interface RealProgram {
+  name: string;
+  executor: 'claude-code' | 'codex' | 'opencode' | 'acp';
+  /** The package that it comes in. */
+  package: string;
+  model: string;
+  /** Its part of an agent's configuration. It may write settings into `home`. */
+  settings(home: string, modelUrl: string): Record<string, any>;
+  write(path: string, text: string): ScriptedCall;
+  shell(command: string): ScriptedCall;
+  question?(text: string, options: string[]): ScriptedCall;
+}
+
+const KEY = 'made-up-key-for-tests';
+
+const questions = (question: string, labels: string[]) => [
+  { question, header: 'Choice', options: labels.map((label) => ({ label, description: label })) },
+];
+
+export const claudeCode: RealProgram = {
+  name: 'Claude Code',
+  executor: 'claude-code',
+  package: '@anthropic-ai/claude-agent-sdk',
+  model: 'anthropic/claude-sonnet-4-5',
+  settings: (home, modelUrl) => ({
+    env: {
+      HOME: home,
+      CLAUDE_CONFIG_DIR: join(home, '.claude'),
+      ANTHROPIC_BASE_URL: modelUrl,
+      ANTHROPIC_API_KEY: KEY,
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+      CLAUDE_CODE_MAX_RETRIES: '0',
+      DISABLE_TELEMETRY: '1',
+      DISABLE_ERROR_REPORTING: '1',
+      DISABLE_AUTOUPDATER: '1',
+    },
+  }),
+  write: (path, text) => ({ tool: 'Write', input: { file_path: path, content: `${text}\n` } }),
+  shell: (command) => ({ tool: 'Bash', input: { command } }),
+  question: (text, options) => ({
+    tool: 'AskUserQuestion',
+    input: { questions: questions(text, options).map((question) => ({ ...question, multiSelect: false })) },
+  }),
+};
+
+export const codex: RealProgram = {
+  name: 'Codex',
+  executor: 'codex',
+  package: '@openai/codex',
+  model: 'openai/gpt-5.5',
+  settings(home, modelUrl) {
+    // Codex makes no helper programs when its home lies under the temporary folder, so it gets one of its own.
+    const env = { HOME: home, CODEX_HOME: join(home, '.codex'), TMPDIR: join(home, 'tmp'), SCRIPTED_API_KEY: KEY };
+    for (const folder of [env.CODEX_HOME, env.TMPDIR]) mkdirSync(folder, { recursive: true });
+    writeFileSync(
+      join(env.CODEX_HOME, 'config.toml'),
+      `model_provider = "scripted"
+      check_for_update_on_startup = false
+      web_search = "disabled"
+      analytics.enabled = false
+      feedback.enabled = false
+      [features]
+      plugins = false
+      remote_plugin = false
+      apps = false
+      api_key_model_discovery = false
+      unbounded_connection_retries = false
+      [model_providers.scripted]
+      name = "scripted"
+      base_url = "${modelUrl}/v1"
+      wire_api = "responses"
+      env_key = "SCRIPTED_API_KEY"
+      request_max_retries = 0
+      stream_max_retries = 0`,
+    );
+    return { env };
+  },
+  write: (path, text) => ({
+    tool: 'apply_patch',
+    custom: true,
+    input: `*** Begin Patch\n*** Add File: ${path}\n+${text}\n*** End Patch\n`,
+  }),
+  shell: (cmd) => ({ tool: 'exec_command', input: { cmd, login: false } }),
+  question: (text, options) => ({
+    tool: 'request_user_input',
+    input: { questions: questions(text, options).map((question) => ({ ...question, id: 'choice' })) },
+  }),
+};
+
+const openCodeEnvironment = (home: string, modelUrl: string) => ({
+  HOME: home,
+  npm_config_offline: 'true',
+  OPENCODE_DISABLE_AUTOUPDATE: '1',
+  OPENCODE_DISABLE_MODELS_FETCH: '1',
+  OPENCODE_DISABLE_LSP_DOWNLOAD: '1',
+  OPENCODE_DISABLE_DEFAULT_PLUGINS: '1',
+  OPENCODE_DISABLE_CLAUDE_CODE: '1',
+  OPENCODE_DISABLE_PROJECT_CONFIG: '1',
+  OPENCODE_CONFIG_CONTENT: JSON.stringify({
+    model: 'scripted/large',
+    small_model: 'scripted/large',
+    enabled_providers: ['scripted'],
+    share: 'disabled',
+    autoupdate: false,
+    provider: {
+      scripted: {
+        npm: '@ai-sdk/openai-compatible',
+        options: { baseURL: `${modelUrl}/v1`, apiKey: KEY },
+        models: {
+          large: {
+            reasoning: true,
+            cost: { input: 10, output: 20, cache_read: 1 },
+            limit: { context: 200_000, output: 8000 },
+          },
+        },
+      },
+    },
+  }),
+});
+
+export const openCode: RealProgram = {
+  name: 'OpenCode',
+  executor: 'opencode',
+  package: 'opencode-ai',
+  model: 'scripted/large',
+  settings: (home, modelUrl) => ({ env: openCodeEnvironment(home, modelUrl) }),
+  write: (path, text) => ({ tool: 'write', input: { filePath: path, content: `${text}\n` } }),
+  shell: (command) => ({ tool: 'bash', input: { command, description: 'A command' } }),
+  question: (text, options) => ({ tool: 'question', input: { questions: questions(text, options) } }),
+};
+
+export const openCodeOverAcp: RealProgram = {
+  ...openCode,
+  name: 'OpenCode over ACP',
+  executor: 'acp',
+  settings: (home, modelUrl) => ({
+    command: fileURLToPath(new URL('../../node_modules/.bin/opencode', import.meta.url)),
+    args: ['acp'],
+    env: { ...openCodeEnvironment(home, modelUrl), OPENCODE_PERMISSION: '{"edit":"ask","bash":"ask"}' },
+  }),
+  question: undefined,
+};
+
+export const REAL_PROGRAMS = [claudeCode, codex, openCode, openCodeOverAcp];

@@ -1,0 +1,127 @@
+import { describe, expect, it } from 'vitest';
+import { startServer } from '../support/server.ts';
+import { connect, EVENTS, metric, mutate, newThread, openEvents, saveState, withToken } from './wire.ts';
+
+const sequencesIn = (messages: any[]) => messages.flatMap(({ payload }) => payload?.data?.threadEvents.sequence ?? []);
+const isKey = (key: string) => (message: any) => message.payload?.data?.threadEvents?.key === key;
+
+describe('a subscriber that stops reading', () => {
+  it('holds up neither the run nor another reader, is sent no more than fits, and later catches up', async () => {
+    const server = await startServer({
+      // Were all 20 MB pushed at the socket, this would close it.
+      limits: { socketBacklogBytes: 1024 * 1024 },
+      agents: {
+        flood: {
+          executor: 'code',
+          async run({ setState }) {
+            const keys = Array.from({ length: 200 }, (_, at) => `key${at}`);
+            for (let round = 0; round < 100; round++) {
+              await setState(Object.fromEntries(keys.map((key) => [key, `${round}`.padEnd(1000)])));
+            }
+            await setState({ last: true });
+            return 'done';
+          },
+        },
+      },
+    });
+    const threadId = await newThread(server);
+    const [fast, slow] = [await connect(server), await connect(server)];
+    const slowEvents = await openEvents(server, EVENTS, { threadId });
+    await Promise.all([fast.start('1', EVENTS, { threadId }), slow.start('1', EVENTS, { threadId }), slowEvents.find()]);
+    slow.socket.pause();
+    slowEvents.response.pause();
+
+    const { run } = await mutate(server, 'spawnSession', { agent: 'flood', prompt: 'Go', threadId, wait: true }, 'run { status }');
+    expect(run.status).toBe('COMPLETED');
+    const { sequence } = (await fast.find(isKey('last'))).payload.data.threadEvents;
+    expect(sequence).toBeGreaterThan(20_000);
+
+    slow.socket.resume();
+    slowEvents.response.resume();
+    for (const reader of [fast, slow, slowEvents]) {
+      await reader.find(isKey('last'));
+      expect(sequencesIn(reader.received).slice(0, sequence).every((seen, at) => seen === at + 1)).toBe(true);
+    }
+  });
+});
+
+describe('subscriptions that share a socket', () => {
+  it("go on when one's thread is deleted, and when an operation is malformed", async () => {
+    const server = await startServer();
+    const [doomed, kept] = [await newThread(server), await newThread(server)];
+    const socket = await connect(server);
+    await Promise.all([socket.start('doomed', EVENTS, { threadId: doomed }), socket.start('kept', EVENTS, { threadId: kept })]);
+
+    await mutate(server, 'deleteThread', { threadId: doomed }, '');
+    expect(await socket.find(({ type }) => type === 'error')).toMatchObject({
+      id: 'doomed',
+      payload: [{ extensions: { code: 'NOT_FOUND' } }],
+    });
+    expect((await socket.start('a', '{')).payload[0].extensions.code).toBe('GRAPHQL_PARSE_FAILED');
+    expect((await socket.start('b', '{ nope }')).payload[0].extensions.code).toBe('GRAPHQL_VALIDATION_FAILED');
+    expect((await socket.start('c', EVENTS, {})).payload[0].message).toContain('$threadId');
+    await saveState(server, kept, { later: 1 });
+    expect((await socket.find(isKey('later'))).id).toBe('kept');
+  });
+
+  it('are freed by complete, by a dropped socket and by a dropped request, with no event to wake them', async () => {
+    const server = await startServer();
+    const variables = { threadId: await newThread(server) };
+    const socket = await connect(server);
+    const events = await openEvents(server, EVENTS, variables);
+    await Promise.all([socket.start('"1"', EVENTS, variables), socket.start('2', EVENTS, variables), events.find()]);
+    const open = () => metric(server, 'threadhost_subscriptions');
+    expect(await open()).toBe(3);
+    socket.say({ id: '"1"', type: 'complete' });
+    await expect.poll(open).toBe(2);
+    socket.socket.terminate();
+    await expect.poll(open).toBe(1);
+    events.response.destroy();
+    await expect.poll(open).toBe(0);
+  });
+});
+
+describe('one event with several subscribers', () => {
+  it('is shaped by the variables of each', async () => {
+    const server = await startServer();
+    const threadId = await newThread(server);
+    const query = 'subscription ($threadId: ID!, $full: Boolean!) { stateChanges(threadId: $threadId) { key value @include(if: $full) } }';
+    const socket = await connect(server);
+    await Promise.all([true, false].map((full) => socket.start(`${full}`, query, { threadId, full })));
+    await saveState(server, threadId, { next: 2 });
+    const next = async (id: string) =>
+      (await socket.find((message) => message.id === id && message.payload.data.stateChanges.key === 'next')).payload.data;
+    expect(await next('true')).toEqual({ stateChanges: { key: 'next', value: 2 } });
+    expect(await next('false')).toEqual({ stateChanges: { key: 'next' } });
+  });
+
+  it('shows each only what its token may see', async () => {
+    const server = await startServer();
+    const threadId = await newThread(server);
+    await saveState(server, threadId, { _private: 1 });
+    const query = `subscription ($threadId: ID!) { threadEvents(threadId: $threadId) {
+      ... on SessionEvent { session { thread { state { values } } } } } }`;
+    const [admin, chat] = [await connect(server), await connect(await withToken(server, { scope: 'CHAT', threadId }))];
+    await Promise.all([admin.start('1', query, { threadId }), chat.start('1', query, { threadId })]);
+    await mutate(server, 'spawnSession', { agent: 'echo', threadId }, '');
+    const values = async ({ find }: typeof admin) =>
+      (await find(({ payload }) => payload?.data.threadEvents.session)).payload.data.threadEvents.session.thread.state.values;
+    expect(await values(admin)).toEqual({ first: true, _private: 1 });
+    expect(await values(chat)).toEqual({ first: true });
+  });
+
+  it('shows the present to one who comes later', async () => {
+    const server = await startServer();
+    const threadId = await newThread(server);
+    const query = 'subscription ($threadId: ID!) { threadEvents(threadId: $threadId) { ... on SessionEvent { session { status } } } }';
+    const socket = await connect(server);
+    const status = async (id: string) =>
+      (await socket.find((message) => message.id === id && message.payload.data.threadEvents.session)).payload.data.threadEvents.session.status;
+    await socket.start('early', query, { threadId });
+    const { session } = await mutate(server, 'spawnSession', { agent: 'echo', threadId }, 'session { id }');
+    expect(await status('early')).toBe('OPEN');
+    await mutate(server, 'closeSession', { sessionId: session.id }, '');
+    await socket.start('late', query, { threadId });
+    expect(await status('late')).toBe('CLOSED');
+  });
+});

@@ -1,0 +1,255 @@
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { accepted, type Client, type LiveThread } from '../../src/client/index.ts';
+import { forever, gate } from '../support/scripted-model.ts';
+import { startServer } from '../support/server.ts';
+import { asksToRefund, withAssistant } from './agents.ts';
+import { connect, isIdle, textsOf } from './connect.ts';
+
+/** Keeps the thread followed for the whole test, as a page would. */
+function watched(thread: LiveThread) {
+  onTestFinished(thread.watch(() => {}));
+  return thread;
+}
+
+async function mintToken(admin: Client, input: object = {}) {
+  const { createToken } = await admin.request<any>(
+    'mutation ($input: CreateTokenInput!) { createToken(input: $input) { token tokenId } }',
+    { input: { scope: 'CHAT', ownerId: 'user-1', ...input } },
+  );
+  return createToken;
+}
+
+const revokeToken = (admin: Client, tokenId: string) =>
+  admin.request('mutation ($tokenId: ID!) { revokeToken(input: { tokenId: $tokenId }) { revokedTokenId } }', { tokenId });
+
+describe('a live thread', () => {
+  it('shows a prompt at once, then its answer and the result of its task', async () => {
+    const { client } = connect(await startServer({}));
+    const thread = watched(client.thread());
+    const promptCounts = new Set();
+    thread.watch((view) => promptCounts.add(view.messages.filter(({ role }) => role === 'USER').length));
+
+    const sent = thread.send('Hello there', { agent: 'demo' });
+    expect(thread.current()).toMatchObject({ isRunning: true, messages: [{ text: 'Hello there', delivery: 'sending' }] });
+
+    const view = await thread.until(({ state, activeRuns }) => state['compliance_check:result'] && !activeRuns.length);
+    expect(view).toMatchObject({
+      id: (await sent).threadId,
+      title: 'Hello there',
+      isRunning: false,
+      messages: [
+        { role: 'USER', delivery: 'delivered' },
+        { role: 'ASSISTANT', text: 'Hello there', run: { status: 'COMPLETED' } },
+      ],
+      tasks: [{ name: 'compliance_check', status: 'COMPLETED', result: 'No violations detected' }],
+    });
+    expect(promptCounts).toEqual(new Set([1]));
+    expect(client.thread(view.id)).toBe(thread);
+  });
+
+  it('keeps quick prompts in order, in one thread, and shows those that wait', async () => {
+    const held = gate();
+    const { config } = await withAssistant(({ prompt }) => [held, `Re: ${prompt}`]);
+    const thread = watched(connect(await startServer(config)).client.thread());
+
+    await Promise.all(['a', 'b', 'c'].map((text) => thread.send(text, { agent: 'assistant' })));
+    await thread.until(({ messages }) => messages.filter(({ delivery }) => delivery === 'queued').length === 2);
+    held.open();
+
+    const view = await thread.until(isIdle);
+    expect(textsOf(view)).toEqual(['a', 'Re: a', 'b', 'Re: b', 'c', 'Re: c']);
+    expect(view.cost).toMatchObject({ usd: '0.06', usage: { inputTokens: 30, outputTokens: 15 } });
+  });
+
+  it('stops the running turn and those that wait, and keeps the partial answer', async () => {
+    const { config, model } = await withAssistant(() => ['So far', forever()]);
+    const thread = watched(connect(await startServer(config)).client.thread());
+    await thread.send('first', { agent: 'assistant' });
+    await thread.until((view) => textsOf(view).includes('So far'));
+
+    thread.send('second');
+    await thread.stop();
+
+    expect((await thread.until(isIdle)).messages).toMatchObject([{}, { text: 'So far', run: { status: 'CANCELED' } }]);
+    expect(model.requests).toHaveLength(1);
+  });
+
+  it('lists an approval until it is answered', async () => {
+    const { config, refunds } = await withAssistant(asksToRefund);
+    const thread = watched(connect(await startServer(config)).client.thread());
+    await thread.send('Refund A-17', { agent: 'assistant' });
+    const { approvals } = await thread.until((view) => view.approvals.length > 0);
+    expect(approvals).toMatchObject([{ name: 'refund', input: { order: 'A-17' } }]);
+
+    await thread.approve(approvals[0]!.id);
+
+    const view = await thread.until(isIdle);
+    expect(view.approvals).toEqual([]);
+    expect(view.messages[1]!.parts[1]).toMatchObject({ status: 'COMPLETED', output: 'Refund issued' });
+    expect(refunds).toHaveLength(1);
+  });
+
+  it('opens at the latest page and loads each older one once', async () => {
+    const server = await startServer({});
+    const writer = watched(connect(server).client.thread());
+    await Promise.all(['1', '2', '3'].map((text) => writer.send(text, { agent: 'echo' })));
+    const thread = watched(connect(server, { pageSize: 4 }).client.thread((await writer.until(isIdle)).id));
+    expect(textsOf(await thread.until(isIdle))).toEqual(['2', '2', '3', '3']);
+
+    await Promise.all([thread.loadOlder(), thread.loadOlder()]);
+
+    expect(textsOf(thread.current())).toEqual(['1', '1', '2', '2', '3', '3']);
+    expect(thread.current().hasOlderMessages).toBe(false);
+  });
+
+  it('finds the open session of a thread that nobody watches', async () => {
+    const server = await startServer({});
+    const { threadId } = await connect(server).client.thread().send('one', { agent: 'echo' });
+    const thread = connect(server).client.thread(threadId);
+
+    await thread.send('two');
+
+    expect(textsOf(await thread.until(isIdle))).toEqual(['one', 'one', 'two', 'two']);
+  });
+
+  it('shows state keys of any name as they are set and removed', async () => {
+    const { client } = connect(await startServer({}));
+    const threadId = await client.createThread();
+    const thread = watched(client.thread(threadId));
+    await thread.until(isIdle);
+    const save = async (input: object) =>
+      accepted(
+        await client.request<any>(
+          'mutation ($input: SaveStateInput!) { payload: saveState(input: $input) { userErrors { code message } } }',
+          { input: { threadId, ...input } },
+        ),
+      );
+
+    await save({ set: JSON.parse('{ "__proto__": { "a": 1 }, "empty": null, "gone": 1 }') });
+    await save({ set: { last: true }, remove: ['gone'] });
+
+    const { state } = await thread.until((view) => view.state.last && !view.state.gone);
+    expect(JSON.stringify(Object.entries(state).sort())).toBe('[["__proto__",{"a":1}],["empty",null],["last",true]]');
+  });
+
+  it('fails for a thread that is deleted, or was never there', async () => {
+    const { client } = connect(await startServer({}));
+    const thread = watched(client.thread(await client.createThread()));
+    await thread.until(isIdle);
+
+    await thread.delete();
+
+    await expect(thread.until(() => false)).rejects.toMatchObject({ code: 'NOT_FOUND' });
+    await expect(client.thread('nothing').until(isIdle)).rejects.toMatchObject({ code: 'NOT_FOUND' });
+  });
+});
+
+describe('when things go wrong', () => {
+  it('resumes after its last event, with no text lost or doubled', async () => {
+    const gates = [gate(), gate(), gate()];
+    const words = (part: number) => Array.from({ length: 200 }, (_, index) => `${part}.${index}🧵 `);
+    const { config } = await withAssistant(() => gates.flatMap((held, part) => [...words(part), held]));
+    const { client, sockets, subscribed } = connect(await startServer(config));
+    const statuses = new Set();
+    client.connection.watch((status) => statuses.add(status));
+    const thread = watched(client.thread());
+    await thread.send('Count', { agent: 'assistant' });
+
+    const cursors = [];
+    for (const [part, held] of gates.entries()) {
+      await vi.waitUntil(() => subscribed.length === part + 1, 10_000);
+      cursors.push((await thread.until((view) => view.messages[1]?.text.includes(`${part}.199`))).sequence);
+      sockets.at(-1)!.terminate();
+      held.open();
+    }
+
+    expect((await thread.until(isIdle)).messages[1]!.text).toBe([0, 1, 2].flatMap(words).join(''));
+    expect(subscribed.slice(1).map(({ after }) => after)).toEqual(cursors);
+    expect(statuses).toContain('offline');
+  });
+
+  it('runs a prompt once when the response to it is lost', async () => {
+    const { client } = connect(await startServer({}));
+    const realFetch = fetch;
+    const spy = vi.spyOn(globalThis, 'fetch').mockImplementationOnce(async (...request) => {
+      await realFetch(...request);
+      throw new TypeError('fetch failed');
+    });
+    onTestFinished(() => spy.mockRestore());
+
+    await client.thread().send('Once', { agent: 'echo' });
+
+    expect(spy).toHaveBeenCalledTimes(2);
+    expect((await client.request<any>('{ runs { nodes { prompt } } }')).runs.nodes).toEqual([{ prompt: 'Once' }]);
+  });
+
+  it('keeps a refused prompt, to be sent again or dropped', async () => {
+    const held = gate();
+    const { config } = await withAssistant(() => [held, 'Done']);
+    const thread = watched(connect(await startServer(config)).client.thread());
+    await thread.send('first', { agent: 'assistant' });
+
+    for (const text of ['second', 'third']) {
+      await expect(thread.send(text, { whenBusy: 'REJECT' })).rejects.toMatchObject({ code: 'BUSY' });
+    }
+    held.open();
+    const failed = (await thread.until(isIdle)).messages.filter(({ delivery }) => delivery === 'failed');
+    expect(failed).toMatchObject([{ text: 'second', error: { code: 'BUSY' } }, { text: 'third' }]);
+
+    thread.discard(failed[1]!.id);
+    await thread.retry(failed[0]!.id);
+    expect(textsOf(await thread.until(isIdle))).toEqual(['first', 'Done', 'second', 'Done']);
+  });
+
+  it.each(['expires', 'is revoked'])('fetches a new token when its own %s', async (fate) => {
+    const server = await startServer({});
+    const admin = connect(server).client;
+    const minted = [await mintToken(admin, { expiresInSeconds: fate === 'expires' ? 2 : 600 }), await mintToken(admin)];
+    let fetched = 0;
+    const { client, subscribed } = connect(server, { token: () => minted[fetched++].token });
+    const thread = watched(client.thread());
+    await thread.send('before', { agent: 'echo' });
+    await vi.waitUntil(() => subscribed.length === 1, 10_000);
+
+    if (fate === 'is revoked') await revokeToken(admin, minted[0].tokenId);
+    await vi.waitUntil(() => subscribed.length === 2, 10_000);
+    await thread.send('after');
+
+    expect(textsOf(await thread.until(isIdle))).toEqual(['before', 'before', 'after', 'after']);
+    expect(fetched).toBe(2);
+  });
+
+  it('repeats a refused request with a new token, which requests share', async () => {
+    const server = await startServer({});
+    const token = vi.fn().mockReturnValueOnce('stale').mockReturnValue(server.token);
+    const { client } = connect(server, { token });
+
+    await Promise.all([client.createThread(), client.createThread(), client.createThread()]);
+
+    expect(token).toHaveBeenCalledTimes(2);
+  });
+
+  it.each(['a fixed token', 'a function that has no better one'])('gives up on %s', async (kind) => {
+    const server = await startServer({});
+    const admin = connect(server).client;
+    const { token, tokenId } = await mintToken(admin);
+    const { client } = connect(server, { token: kind === 'a fixed token' ? token : () => token });
+    const thread = watched(client.thread(await client.createThread()));
+    await thread.until(isIdle);
+
+    await revokeToken(admin, tokenId);
+
+    await expect(thread.until(() => false)).rejects.toMatchObject({ code: 'UNAUTHENTICATED' });
+  });
+
+  it('names the address that it cannot reach', async () => {
+    const server = await startServer({});
+    const { client } = connect(server);
+    await server.stop();
+
+    await expect(client.createThread()).rejects.toMatchObject({
+      code: 'UNREACHABLE',
+      message: expect.stringContaining(new URL(server.url).host),
+    });
+  });
+});
