@@ -16,10 +16,20 @@ export const allOf = (...conditions: Maybe<Sql>[]): Sql =>
 export const equals = (column: string, value: Maybe<string>): Sql | null =>
   value == null ? null : sql`${raw(quote(column))} = ${escapeText(value)}`;
 
-const oneOf = (column: string, values: Maybe<readonly string[]>): Sql | null => {
+/** The same test, in a form that no index can serve. */
+const equalsUnindexed: typeof equals = (column, value) =>
+  value == null ? null : sql`${raw(quote(column))} || '' = ${escapeText(value)}`;
+
+/** The column's index leaves out its commonest value, and a planner takes it only when told so in those words. */
+function oneOf(column: string, values: Maybe<readonly string[]>, commonest: string | null): Sql | null {
   if (values == null) return null;
-  return values.length === 0 ? raw('1 = 0') : sql`${raw(quote(column))} IN (${join([...new Set(values)])})`;
-};
+  if (values.length === 0) return raw('1 = 0');
+  const isRare = commonest !== null && !values.includes(commonest);
+  return allOf(
+    sql`${raw(column)} IN (${join([...new Set(values)])})`,
+    isRare ? raw(`${column} <> '${commonest}'`) : null,
+  );
+}
 
 const compare = (column: string, operator: '>=' | '<', time: Maybe<Date>): Sql | null =>
   time == null ? null : sql`${raw(`${quote(column)} ${operator}`)} ${BigInt(time.getTime())}`;
@@ -43,18 +53,30 @@ export interface RunFilter {
   readonly settledBefore?: Maybe<Date>;
 }
 
-export const runsMatching = (viewer: Viewer, filter: RunFilter): Sql =>
-  allOf(
-    reachOf(viewer),
+/** A list of runs is in the order of the time that its filter asks about, which an index then serves. */
+export const runOrderOf = ({ settledFrom, settledBefore }: RunFilter) =>
+  [(settledFrom ?? settledBefore) ? 'settledAt' : 'createdAt', 'id'] as const;
+
+export function runsMatching(viewer: Viewer, filter: RunFilter): Sql {
+  // SQLite cannot tell which index is the narrowest, so a thread, or else an owner, leaves it no other choice.
+  const hasThread = (viewer.threadId ?? filter.threadId) != null;
+  const isNarrow = hasThread || (viewer.ownerId ?? filter.ownerId) != null;
+  const ownerEquals = hasThread ? equalsUnindexed : equals;
+  const nameEquals = isNarrow ? equalsUnindexed : equals;
+  return allOf(
+    equals('tenant', viewer.tenant),
+    ...[viewer, filter].flatMap(({ threadId, ownerId }) => [
+      equals('threadId', threadId),
+      ownerEquals('ownerId', ownerId),
+    ]),
     unlessHidden(viewer),
-    filter.kinds ? oneOf('kind', filter.kinds) : raw(`kind <> 'STEP'`),
-    oneOf('status', filter.statuses),
-    equals('agentName', filter.agent),
-    equals('modelId', filter.modelId),
-    equals('threadId', filter.threadId),
-    equals('ownerId', filter.ownerId),
+    oneOf('kind', filter.kinds, isNarrow ? null : 'TURN') ?? raw(`kind <> 'STEP'`),
+    oneOf('status', filter.statuses, isNarrow ? null : 'COMPLETED'),
+    nameEquals('agentName', filter.agent),
+    nameEquals('modelId', filter.modelId),
     compare('createdAt', '>=', filter.createdFrom),
     compare('createdAt', '<', filter.createdBefore),
     compare('settledAt', '>=', filter.settledFrom),
     compare('settledAt', '<', filter.settledBefore),
   );
+}

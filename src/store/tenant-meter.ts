@@ -7,7 +7,7 @@ import type { Commit } from '../domain/rules/commit.ts';
 import { budgetRefusal } from '../domain/rules/spend.ts';
 import type { Database } from './database.ts';
 import { escapeText } from './rows.ts';
-import { joinUsd } from './tables.ts';
+import { USD_SUMS, type UsdSums, usdOf } from './usd-sums.ts';
 
 const MAX_AGE_MS = 1000;
 /** No transaction stays open this long, so the ledger before then is complete and is added up only once. */
@@ -92,11 +92,10 @@ export class TenantMeter {
   }
 
   async #sum(tenant: string, from: number, before = Number.MAX_SAFE_INTEGER): Promise<Usd | null> {
-    const { _sum } = await this.database.reader.charge.aggregate({
-      where: { tenant: escapeText(tenant), createdAt: { gte: from, lt: before } },
-      _sum: { usdNanos: true, usdAttos: true },
-    });
-    return joinUsd(_sum.usdNanos, _sum.usdAttos);
+    const [sums] = await this.database.reader.$queryRaw<[UsdSums]>`
+      SELECT ${USD_SUMS} FROM ${raw(this.database.table('Charge'))}
+      WHERE tenant = ${escapeText(tenant)} AND "createdAt" >= ${BigInt(from)} AND "createdAt" < ${BigInt(before)}`;
+    return usdOf(sums);
   }
 }
 
