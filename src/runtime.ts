@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Config } from './config/schema.ts';
 import { SetupError } from './domain/errors.ts';
 import type { Log } from './domain/log.ts';
@@ -6,13 +7,21 @@ import { type Commit, type Notice, noticeOf } from './domain/rules/commit.ts';
 import { endOrphans } from './executors/coding/orphans.ts';
 import { createExecutors } from './executors/registry.ts';
 import { ActivityFeed } from './feed/activity.ts';
+import { createActivityPoll } from './feed/activity-poll.ts';
 import { Feed } from './feed/feed.ts';
-import { createInProcessQueue } from './queue/in-process.ts';
+import { createQueue } from './queue/create.ts';
+import { repeat } from './queue/repeat.ts';
 import { createServices, type Services } from './services/index.ts';
 import { openDatabase } from './store/open.ts';
+import { pruneEvents, pruneEveryMs } from './store/retention.ts';
 import { createStore, type Store } from './store/store.ts';
 import { watchDeadlines } from './worker/upkeep.ts';
 import { Worker } from './worker/worker.ts';
+
+/** A commit whose outcome is in doubt waits for the database. A server that is stopping waits only this long for it. */
+const LAST_COMMIT_MS = 5000;
+
+const briefly = (work: Promise<unknown>) => Promise.race([work, sleep(LAST_COMMIT_MS, undefined, { ref: false })]);
 
 /** Everything below the HTTP server. */
 export interface Runtime {
@@ -31,11 +40,12 @@ export async function openRuntime(config: Config, log: Log): Promise<Runtime> {
   if (config.role !== 'all' && !config.databaseUrl) {
     throw new SetupError(`The role "${config.role}" needs other processes, and so PostgreSQL. Set --database-url.`);
   }
+  const queue = await createQueue(config, log);
   const database = await openDatabase(config, { exclusive: true });
-  const queue = createInProcessQueue();
   const store = createStore(database, config, { ...queue, onCommit }, log);
   const feed = new Feed(store);
   const activity = new ActivityFeed();
+  const pollActivity = createActivityPoll(database, activity);
   const worker = new Worker(config, store, log, queue.workerId, createExecutors({ config, log }));
   const settledListeners: ((run: Run) => void)[] = [];
 
@@ -51,13 +61,22 @@ export async function openRuntime(config: Config, log: Log): Promise<Runtime> {
     for (const run of commit.runs) if (run.phase === 'closed') for (const listener of settledListeners) listener(run);
   }
 
-  const stopDeadlines = watchDeadlines(store, log);
+  async function poll(missedSince?: number): Promise<void> {
+    await Promise.all([feed.poll(), worker.poll(), missedSince !== undefined && pollActivity(missedSince)]);
+  }
+
+  const { eventDays } = config.retention;
+  const chores = [watchDeadlines(store, log)];
+  if (eventDays !== undefined) {
+    chores.push(
+      repeat(pruneEveryMs(eventDays), 'prune events', log, (signal) => pruneEvents(store, eventDays, signal)),
+    );
+  }
 
   async function close(): Promise<void> {
     feed.close();
     activity.close();
-    await stopDeadlines();
-    await store.writer.idle();
+    await briefly(Promise.all([queue.stopChores(), ...chores.map((stop) => stop())]).then(() => store.writer.idle()));
     await queue.close();
     await database.close();
   }
@@ -68,7 +87,7 @@ export async function openRuntime(config: Config, log: Log): Promise<Runtime> {
       store,
       hear,
       execute: async (claim) => void (await worker.execute(claim)),
-      poll: async () => void (await Promise.all([feed.poll(), worker.poll()])),
+      poll,
     });
   } catch (error) {
     await close();
@@ -82,9 +101,8 @@ export async function openRuntime(config: Config, log: Log): Promise<Runtime> {
     onRunSettled: (listener) => void settledListeners.push(listener),
     activeRuns: () => worker.activeRuns,
     async drain() {
-      await queue.pause();
       // A run that was claimed in the commit under way must be among those that are waited for.
-      await store.writer.idle();
+      await briefly(queue.pause().then(() => store.writer.idle()));
       await worker.drain();
     },
     close,

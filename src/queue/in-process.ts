@@ -30,6 +30,8 @@ export function createInProcessQueue(): Queue {
       execute = null;
     },
 
+    async stopChores() {},
+
     async close() {},
   };
 }

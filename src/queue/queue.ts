@@ -10,8 +10,8 @@ export interface QueueClients {
   execute(claim: Claim): Promise<void>;
   /** Passes on a commit of another process. */
   hear(notice: Notice): void;
-  /** Looks for whatever a lost notice would have told. */
-  poll(): Promise<void>;
+  /** Looks for whatever a lost notice would have told. `missedSince` is given when some are known to be lost. */
+  poll(missedSince?: number): Promise<void>;
 }
 
 /** Hands admitted runs to workers. The rules decide what may start, and the queue only delivers. */
@@ -21,5 +21,7 @@ export interface Queue extends WriterHooks {
   start(clients: QueueClients): Promise<void>;
   /** Starts no more runs here. */
   pause(): Promise<void>;
+  /** Ends its heartbeats and polls, and with them its own writes. */
+  stopChores(): Promise<void>;
   close(): Promise<void>;
 }

@@ -5,10 +5,14 @@ export type TableShape = Omit<Table<never>, 'toRow'>;
 
 /** The writing side of one open transaction. Parameters are written `?` on both databases. */
 export interface Transaction {
-  /** Inserts rows that all have the same columns. A row whose key exists has its changing columns replaced. */
+  /**
+   * Inserts rows that all have the same columns. A row whose key exists has its changing columns replaced. A failure
+   * may show only as the transaction ends.
+   */
   write(table: TableShape, rows: readonly Row[]): Promise<void>;
   /** Resolves with the number of rows changed. */
   execute(sql: string, parameters?: readonly Cell[]): Promise<number>;
+  /** Only for statements that change nothing. */
   query(sql: string, parameters?: readonly Cell[]): Promise<Row[]>;
 }
 
@@ -20,7 +24,7 @@ export interface Database {
   readonly reader: PrismaClient;
   /** A table's quoted name, for raw SQL. */
   table(name: string): string;
-  /** Resolves once the work is durable, and rejects only if none of it was committed. */
+  /** Resolves once the work is durable, and rejects only if none of it was committed, or with CommitUnknown. */
   transaction<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result>;
   close(): Promise<void>;
 }
@@ -33,6 +37,11 @@ export class WriteFailed extends Error {
 /** The database as a whole takes no writes just now, so a smaller batch would fare no better. */
 export class DatabaseUnavailable extends WriteFailed {
   override readonly name = 'DatabaseUnavailable';
+}
+
+/** The connection broke at COMMIT, and the database was closed before it could say what had become of it. */
+export class CommitUnknown extends Error {
+  override readonly name = 'CommitUnknown';
 }
 
 export const quote = (name: string): string => `"${name.replaceAll('"', '""')}"`;

@@ -3,6 +3,7 @@ import type { Database } from './database.ts';
 
 /** Opens and migrates the configured database. A command that works beside a live server is not `exclusive`. */
 export async function openDatabase(config: Config, options: { exclusive: boolean }): Promise<Database> {
-  const { openSqlite } = await import('./sqlite.ts');
-  return openSqlite(config.dataDir, options);
+  const { databaseUrl, dataDir, cluster } = config;
+  if (databaseUrl) return (await import('./postgres/open.ts')).openPostgres(databaseUrl, cluster.readConnections);
+  return (await import('./sqlite.ts')).openSqlite(dataDir, options);
 }

@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PrismaBetterSqlite3 } from '@prisma/adapter-better-sqlite3';
@@ -14,6 +14,12 @@ const LOCK_WAIT_MS = 5000;
 
 export const sqliteFileIn = (dataDir: string): string => join(dataDir, 'threadhost.db');
 
+export function existingSqliteFile(dataDir: string): string {
+  const file = sqliteFileIn(dataDir);
+  if (!existsSync(file)) throw new SetupError(`There is no store at ${file}. Name its folder with --data-dir.`);
+  return file;
+}
+
 const isBusy = (error: unknown) => error instanceof Sqlite.SqliteError && error.code.startsWith('SQLITE_BUSY');
 const bind = (cells: readonly (Cell | undefined)[]) => cells.map((cell) => (typeof cell === 'boolean' ? +cell : cell));
 
@@ -27,7 +33,7 @@ export function lockDataDir(dataDir: string): { close(): void } {
     lock.close();
     if (!isBusy(error)) throw error;
     throw new SetupError(
-      `Another server is using ${sqliteFileIn(dataDir)}. To run several processes, use PostgreSQL with --database-url.`,
+      `Another server is using ${sqliteFileIn(dataDir)}. Stop it, or to run several processes use PostgreSQL with --database-url.`,
     );
   }
 }

@@ -36,11 +36,12 @@ export async function writeCommits(
   await write(tables.receipts, ({ changes }) => changes.receipts);
 
   for (const { head, changes } of commits) {
-    if (!changes.erasedState && !changes.threadDeleted) continue;
+    if (!changes.erasedState && !changes.threadDeleted && !changes.eventsPruned) continue;
     const thread = [escapeText(head.thread.tenant), head.thread.id];
     const ofThread = 'tenant = ? AND "threadId" = ?';
     const erase = (name: string, condition = '', ...values: number[]) =>
       transaction.execute(`DELETE FROM ${table(name)} WHERE ${ofThread} ${condition}`, [...thread, ...values]);
+    if (changes.eventsPruned) await erase('Event', 'AND sequence <= ?', head.thread.prunedThrough);
     if (changes.erasedState) {
       await erase('Checkpoint', 'AND "stateVersion" <= ?', changes.erasedState.version);
       await erase('StateEntry', 'AND until <= ?', changes.erasedState.until);

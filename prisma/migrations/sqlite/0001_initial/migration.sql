@@ -152,6 +152,13 @@ CREATE TABLE "Token" (
     "revokedAt" BIGINT
 );
 
+-- CreateTable
+CREATE TABLE "LastCommit" (
+    "writerId" TEXT NOT NULL PRIMARY KEY,
+    "number" BIGINT NOT NULL,
+    "writtenAt" BIGINT NOT NULL
+);
+
 -- CreateIndex
 CREATE INDEX "Thread_tenant_id_idx" ON "Thread"("tenant", "id");
 
@@ -174,13 +181,28 @@ CREATE INDEX "Session_tenant_id_idx" ON "Session"("tenant", "id");
 CREATE INDEX "Session_tenant_ownerId_id_idx" ON "Session"("tenant", "ownerId", "id") WHERE "ownerId" IS NOT NULL;
 
 -- CreateIndex
-CREATE INDEX "Run_tenant_id_idx" ON "Run"("tenant", "id");
+CREATE INDEX "Run_tenant_createdAt_id_idx" ON "Run"("tenant", "createdAt", "id");
 
 -- CreateIndex
-CREATE INDEX "Run_threadId_id_idx" ON "Run"("threadId", "id");
+CREATE INDEX "Run_threadId_tenant_createdAt_id_idx" ON "Run"("threadId", "tenant", "createdAt", "id");
 
 -- CreateIndex
-CREATE INDEX "Run_tenant_ownerId_id_idx" ON "Run"("tenant", "ownerId", "id") WHERE "ownerId" IS NOT NULL;
+CREATE INDEX "Run_tenant_agentName_createdAt_id_idx" ON "Run"("tenant", "agentName", "createdAt", "id");
+
+-- CreateIndex
+CREATE INDEX "Run_tenant_ownerId_createdAt_id_idx" ON "Run"("tenant", "ownerId", "createdAt", "id") WHERE "ownerId" IS NOT NULL;
+
+-- CreateIndex
+CREATE INDEX "Run_tenant_modelId_createdAt_id_idx" ON "Run"("tenant", "modelId", "createdAt", "id") WHERE "modelId" IS NOT NULL;
+
+-- CreateIndex
+CREATE INDEX "Run_tenant_kind_createdAt_id_idx" ON "Run"("tenant", "kind", "createdAt", "id") WHERE kind <> 'TURN';
+
+-- CreateIndex
+CREATE INDEX "Run_tenant_status_createdAt_id_idx" ON "Run"("tenant", "status", "createdAt", "id") WHERE status <> 'COMPLETED';
+
+-- CreateIndex
+CREATE INDEX "Run_tenant_settledAt_id_idx" ON "Run"("tenant", "settledAt", "id") WHERE "settledAt" IS NOT NULL;
 
 -- CreateIndex
 CREATE INDEX "Run_parentId_idx" ON "Run"("parentId") WHERE "parentId" IS NOT NULL;

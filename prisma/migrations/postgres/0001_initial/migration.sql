@@ -1,0 +1,259 @@
+-- CreateTable
+CREATE TABLE "Thread" (
+    "id" TEXT COLLATE "C" NOT NULL,
+    "tenant" TEXT COLLATE "C" NOT NULL,
+    "ownerId" TEXT COLLATE "C",
+    "externalKey" TEXT COLLATE "C",
+    "activeAt" BIGINT NOT NULL,
+    "revision" INTEGER NOT NULL,
+    "lastSequence" INTEGER NOT NULL,
+    "prunedThrough" INTEGER NOT NULL,
+    "details" TEXT COLLATE "C" NOT NULL,
+
+    CONSTRAINT "Thread_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "Session" (
+    "id" TEXT COLLATE "C" NOT NULL,
+    "tenant" TEXT COLLATE "C" NOT NULL,
+    "threadId" TEXT COLLATE "C" NOT NULL,
+    "ownerId" TEXT COLLATE "C",
+    "status" TEXT COLLATE "C" NOT NULL,
+    "details" TEXT COLLATE "C" NOT NULL,
+
+    CONSTRAINT "Session_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "Run" (
+    "id" TEXT COLLATE "C" NOT NULL,
+    "tenant" TEXT COLLATE "C" NOT NULL,
+    "threadId" TEXT COLLATE "C" NOT NULL,
+    "ownerId" TEXT COLLATE "C",
+    "sessionId" TEXT COLLATE "C",
+    "parentId" TEXT COLLATE "C",
+    "kind" TEXT COLLATE "C" NOT NULL,
+    "status" TEXT COLLATE "C" NOT NULL,
+    "phase" TEXT COLLATE "C" NOT NULL,
+    "agentName" TEXT COLLATE "C" NOT NULL,
+    "taskName" TEXT COLLATE "C",
+    "modelId" TEXT COLLATE "C",
+    "errorCode" TEXT COLLATE "C",
+    "hidden" BOOLEAN NOT NULL,
+    "dueAt" BIGINT,
+    "createdAt" BIGINT NOT NULL,
+    "startedAt" BIGINT,
+    "completedAt" BIGINT,
+    "settledAt" BIGINT,
+    "details" TEXT COLLATE "C" NOT NULL,
+    "content" TEXT COLLATE "C" NOT NULL,
+
+    CONSTRAINT "Run_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "Charge" (
+    "runId" TEXT COLLATE "C" NOT NULL,
+    "position" INTEGER NOT NULL,
+    "tenant" TEXT COLLATE "C" NOT NULL,
+    "rootId" TEXT COLLATE "C" NOT NULL,
+    "agentName" TEXT COLLATE "C" NOT NULL,
+    "modelId" TEXT COLLATE "C",
+    "source" TEXT COLLATE "C" NOT NULL,
+    "complete" BOOLEAN NOT NULL,
+    "usdNanos" BIGINT,
+    "usdAttos" BIGINT,
+    "inputTokens" BIGINT,
+    "outputTokens" BIGINT,
+    "cacheReadTokens" BIGINT,
+    "cacheWriteTokens" BIGINT,
+    "reasoningTokens" BIGINT,
+    "createdAt" BIGINT NOT NULL,
+
+    CONSTRAINT "Charge_pkey" PRIMARY KEY ("rootId","runId","position")
+);
+
+-- CreateTable
+CREATE TABLE "Message" (
+    "id" TEXT COLLATE "C" NOT NULL,
+    "tenant" TEXT COLLATE "C" NOT NULL,
+    "threadId" TEXT COLLATE "C" NOT NULL,
+    "runId" TEXT COLLATE "C",
+    "position" INTEGER,
+    "sequence" INTEGER NOT NULL,
+    "hidden" BOOLEAN NOT NULL,
+    "details" TEXT COLLATE "C" NOT NULL,
+
+    CONSTRAINT "Message_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "ToolCall" (
+    "id" TEXT COLLATE "C" NOT NULL,
+    "tenant" TEXT COLLATE "C" NOT NULL,
+    "threadId" TEXT COLLATE "C" NOT NULL,
+    "ownerId" TEXT COLLATE "C",
+    "messageId" TEXT COLLATE "C" NOT NULL,
+    "status" TEXT COLLATE "C" NOT NULL,
+    "hidden" BOOLEAN NOT NULL,
+    "details" TEXT COLLATE "C" NOT NULL,
+
+    CONSTRAINT "ToolCall_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "Event" (
+    "threadId" TEXT COLLATE "C" NOT NULL,
+    "sequence" INTEGER NOT NULL,
+    "tenant" TEXT COLLATE "C" NOT NULL,
+    "runId" TEXT COLLATE "C",
+    "type" TEXT COLLATE "C" NOT NULL,
+    "createdAt" BIGINT NOT NULL,
+    "details" TEXT COLLATE "C" NOT NULL,
+
+    CONSTRAINT "Event_pkey" PRIMARY KEY ("threadId","sequence")
+);
+
+-- CreateTable
+CREATE TABLE "Checkpoint" (
+    "threadId" TEXT COLLATE "C" NOT NULL,
+    "stateVersion" INTEGER NOT NULL,
+    "tenant" TEXT COLLATE "C" NOT NULL,
+    "details" TEXT COLLATE "C" NOT NULL,
+
+    CONSTRAINT "Checkpoint_pkey" PRIMARY KEY ("threadId","stateVersion")
+);
+
+-- CreateTable
+CREATE TABLE "StateEntry" (
+    "threadId" TEXT COLLATE "C" NOT NULL,
+    "key" TEXT COLLATE "C" NOT NULL,
+    "version" INTEGER NOT NULL,
+    "until" INTEGER NOT NULL,
+    "bytes" INTEGER NOT NULL,
+    "tenant" TEXT COLLATE "C" NOT NULL,
+    "details" TEXT COLLATE "C" NOT NULL,
+
+    CONSTRAINT "StateEntry_pkey" PRIMARY KEY ("threadId","key","version")
+);
+
+-- CreateTable
+CREATE TABLE "Receipt" (
+    "tenant" TEXT COLLATE "C" NOT NULL,
+    "key" TEXT COLLATE "C" NOT NULL,
+    "threadId" TEXT COLLATE "C" NOT NULL,
+    "details" TEXT COLLATE "C" NOT NULL,
+
+    CONSTRAINT "Receipt_pkey" PRIMARY KEY ("tenant","key")
+);
+
+-- CreateTable
+CREATE TABLE "Token" (
+    "id" TEXT COLLATE "C" NOT NULL,
+    "tenant" TEXT COLLATE "C" NOT NULL,
+    "hash" TEXT COLLATE "C" NOT NULL,
+    "scope" TEXT COLLATE "C" NOT NULL,
+    "ownerId" TEXT COLLATE "C",
+    "threadId" TEXT COLLATE "C",
+    "name" TEXT COLLATE "C",
+    "createdAt" BIGINT NOT NULL,
+    "expiresAt" BIGINT,
+    "revokedAt" BIGINT,
+
+    CONSTRAINT "Token_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "LastCommit" (
+    "writerId" TEXT COLLATE "C" NOT NULL,
+    "number" BIGINT NOT NULL,
+    "writtenAt" BIGINT NOT NULL,
+
+    CONSTRAINT "LastCommit_pkey" PRIMARY KEY ("writerId")
+);
+
+-- CreateIndex
+CREATE INDEX "Thread_tenant_id_idx" ON "Thread"("tenant", "id");
+
+-- CreateIndex
+CREATE INDEX "Thread_tenant_activeAt_id_idx" ON "Thread"("tenant", "activeAt", "id");
+
+-- CreateIndex
+CREATE INDEX "Thread_tenant_ownerId_id_idx" ON "Thread"("tenant", "ownerId", "id") WHERE ("ownerId" IS NOT NULL);
+
+-- CreateIndex
+CREATE UNIQUE INDEX "Thread_externalKey_key" ON "Thread"("externalKey") WHERE ("externalKey" IS NOT NULL);
+
+-- CreateIndex
+CREATE INDEX "Session_threadId_idx" ON "Session"("threadId");
+
+-- CreateIndex
+CREATE INDEX "Session_tenant_id_idx" ON "Session"("tenant", "id");
+
+-- CreateIndex
+CREATE INDEX "Session_tenant_ownerId_id_idx" ON "Session"("tenant", "ownerId", "id") WHERE ("ownerId" IS NOT NULL);
+
+-- CreateIndex
+CREATE INDEX "Run_tenant_createdAt_id_idx" ON "Run"("tenant", "createdAt", "id");
+
+-- CreateIndex
+CREATE INDEX "Run_threadId_tenant_createdAt_id_idx" ON "Run"("threadId", "tenant", "createdAt", "id");
+
+-- CreateIndex
+CREATE INDEX "Run_tenant_agentName_createdAt_id_idx" ON "Run"("tenant", "agentName", "createdAt", "id");
+
+-- CreateIndex
+CREATE INDEX "Run_tenant_ownerId_createdAt_id_idx" ON "Run"("tenant", "ownerId", "createdAt", "id") WHERE ("ownerId" IS NOT NULL);
+
+-- CreateIndex
+CREATE INDEX "Run_tenant_modelId_createdAt_id_idx" ON "Run"("tenant", "modelId", "createdAt", "id") WHERE ("modelId" IS NOT NULL);
+
+-- CreateIndex
+CREATE INDEX "Run_tenant_kind_createdAt_id_idx" ON "Run"("tenant", "kind", "createdAt", "id") WHERE (kind <> 'TURN');
+
+-- CreateIndex
+CREATE INDEX "Run_tenant_status_createdAt_id_idx" ON "Run"("tenant", "status", "createdAt", "id") WHERE (status <> 'COMPLETED');
+
+-- CreateIndex
+CREATE INDEX "Run_tenant_settledAt_id_idx" ON "Run"("tenant", "settledAt", "id") WHERE ("settledAt" IS NOT NULL);
+
+-- CreateIndex
+CREATE INDEX "Run_parentId_idx" ON "Run"("parentId") WHERE ("parentId" IS NOT NULL);
+
+-- CreateIndex
+CREATE INDEX "Run_dueAt_idx" ON "Run"("dueAt") WHERE ("dueAt" IS NOT NULL);
+
+-- CreateIndex
+CREATE INDEX "Run_unfinished_idx" ON "Run"("threadId") WHERE ("settledAt" IS NULL);
+
+-- CreateIndex
+CREATE INDEX "Charge_tenant_createdAt_idx" ON "Charge"("tenant", "createdAt");
+
+-- CreateIndex
+CREATE INDEX "Message_threadId_position_idx" ON "Message"("threadId", "position");
+
+-- CreateIndex
+CREATE INDEX "Message_runId_sequence_idx" ON "Message"("runId", "sequence");
+
+-- CreateIndex
+CREATE INDEX "ToolCall_threadId_messageId_idx" ON "ToolCall"("threadId", "messageId");
+
+-- CreateIndex
+CREATE INDEX "ToolCall_tenant_status_id_idx" ON "ToolCall"("tenant", "status", "id");
+
+-- CreateIndex
+CREATE INDEX "StateEntry_threadId_until_idx" ON "StateEntry"("threadId", "until");
+
+-- CreateIndex
+CREATE INDEX "Receipt_threadId_idx" ON "Receipt"("threadId");
+
+-- CreateIndex
+CREATE UNIQUE INDEX "Token_hash_key" ON "Token"("hash");
+
+-- CreateIndex
+CREATE INDEX "Token_revokedAt_idx" ON "Token"("revokedAt");
+
+-- CreateIndex
+CREATE INDEX "Token_tenant_id_idx" ON "Token"("tenant", "id");
+

@@ -1,0 +1,127 @@
+import { type Job as BossJob, PgBoss } from 'pg-boss';
+import type { Log } from '../../domain/log.ts';
+import { pinnedWorkerOf } from '../../domain/rules/admission.ts';
+import type { Commit } from '../../domain/rules/commit.ts';
+import { quote, type Transaction } from '../../store/database.ts';
+import type { Address } from '../../store/postgres/address.ts';
+import { escapeText } from '../../store/rows.ts';
+
+/** The tenant is escaped, because jsonb rejects some characters. */
+export type Ticket = Readonly<{ tenant: string; threadId: string; runId: string }>;
+export type Job = BossJob<Ticket>;
+
+/** The shortest that pg-boss allows. */
+const HEARTBEAT_SECONDS = 10;
+const QUEUE_OPTIONS = {
+  heartbeatSeconds: HEARTBEAT_SECONDS,
+  // The rules count a run's attempts and time, so pg-boss's own bounds are set out of the way.
+  retryLimit: 1_000_000,
+  expireInSeconds: 14 * 86_400,
+};
+
+/** The queue of the runs that are pinned to a worker, or of those that any worker may take. */
+export const queueOf = (workerId: string | null): string => (workerId === null ? 'runs' : `runs/${workerId}`);
+
+function grouped<Item>(entries: Iterable<readonly [string, Item]>): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>();
+  for (const [key, item] of entries) (groups.get(key) ?? groups.set(key, []).get(key))?.push(item);
+  return groups;
+}
+
+/** The runs that these commits admitted, by queue. */
+export const ticketsOf = (commits: readonly Commit[]): Map<string, Ticket[]> =>
+  grouped(
+    commits.flatMap(({ head, changes }) =>
+      [...new Set(changes.admittedRunIds)].flatMap((runId) => {
+        const run = head.runs.get(runId);
+        if (run?.phase !== 'admitted') return [];
+        const queue = queueOf(pinnedWorkerOf(head, run));
+        return [[queue, { tenant: escapeText(run.tenant), threadId: run.threadId, runId }] as const];
+      }),
+    ),
+  );
+
+/** All that we ask of pg-boss. A job says only that a run is worth a look: the run's row decides what happens. */
+export class Jobs {
+  readonly #boss: PgBoss;
+  readonly #queues = new Set<string>();
+
+  constructor({ schema, connection }: Address, log: Log) {
+    const pool = { ...connection, max: 3, query_timeout: 60_000 };
+    this.#boss = new PgBoss({
+      ...pool,
+      schema: quote(schema),
+      createSchema: false,
+      schedule: false,
+      // See `releaseLapsed`.
+      supervise: false,
+      monitorIntervalSeconds: 1,
+      monitorVacuum: false,
+      registerInstance: false,
+      openTelemetry: { enabled: false },
+    });
+    // These tell of idle connections. A failure that matters rejects the call that it hits.
+    this.#boss.on('error', (err) => log.debug({ err }, 'The queue lost a connection'));
+  }
+
+  async start(queues: readonly string[]): Promise<void> {
+    await this.#boss.start();
+    for (const queue of queues) await this.#create(queue);
+  }
+
+  async enqueue(transaction: Transaction, queue: string, tickets: readonly Ticket[]): Promise<void> {
+    await this.#create(queue);
+    const executeSql = (sql: string, values?: unknown[]) =>
+      transaction.execute(sql, values as string[]).then(() => ({ rows: [] }));
+    const jobs = tickets.map((data) => ({ data, group: { id: data.tenant } }));
+    await this.#boss.insert(queue, jobs, { db: { executeSql } });
+  }
+
+  /** The oldest jobs, but for those of the tenants that are passed over. */
+  fetch(queue: string, batchSize: number, passedOver: string[]): Promise<Job[]> {
+    return this.#boss.fetch<Ticket>(queue, { batchSize, ignoreGroups: passedOver });
+  }
+
+  // Given jobs and not ids, pg-boss leaves alone any that has since been delivered again.
+
+  touch(jobs: Iterable<Job>): Promise<void> {
+    return this.#byQueue(jobs, (queue, some) => this.#boss.touch(queue, some));
+  }
+
+  /** The run's row is the record, so a finished job is not kept. */
+  remove(jobs: Iterable<Job>): Promise<void> {
+    return this.#byQueue(jobs, (queue, some) => this.#boss.deleteJob(queue, some));
+  }
+
+  giveBack(jobs: Iterable<Job>): Promise<void> {
+    return this.#byQueue(jobs, (queue, some) => this.#boss.fail(queue, some));
+  }
+
+  /** Takes their jobs from workers whose heartbeat has stopped. We choose when, so that an outage is not held against them. */
+  releaseLapsed(): Promise<void> {
+    return this.#boss.supervise();
+  }
+
+  /** On a connection of its own, which pg-boss checks and restores. */
+  async listen(channel: string, hear: (payload: string) => void, onConnected: () => void) {
+    return this.#boss.getDb().listen?.(channel, hear, onConnected);
+  }
+
+  async notify(channel: string, payload: string): Promise<void> {
+    await this.#boss.getDb().executeSql('SELECT pg_notify($1, $2)', [channel, payload]);
+  }
+
+  close(): Promise<void> {
+    return this.#boss.stop({ graceful: false });
+  }
+
+  async #create(queue: string): Promise<void> {
+    if (this.#queues.has(queue)) return;
+    await this.#boss.createQueue(queue, QUEUE_OPTIONS);
+    this.#queues.add(queue);
+  }
+
+  async #byQueue(jobs: Iterable<Job>, act: (queue: string, jobs: Job[]) => Promise<unknown>): Promise<void> {
+    for (const [queue, some] of grouped([...jobs].map((job) => [job.name, job] as const))) await act(queue, some);
+  }
+}
