@@ -7,6 +7,7 @@ import { SCOPES, type Scope, seesThread, type Viewer } from '../domain/viewer.ts
 import type { Page } from '../store/pages.ts';
 import type { Store } from '../store/store.ts';
 import { hashOf, newSecret, type Token } from '../store/tokens.ts';
+import { needScope } from './access.ts';
 import { type PageArgs, toPageRequest } from './paging.ts';
 
 export const SERVER_ADMIN: Viewer = { tenant: DEFAULT_TENANT, scope: 'ADMIN', isServerAdmin: true };
@@ -50,11 +51,6 @@ function checkNoWider(viewer: Viewer, token: Viewer): void {
   if (viewer.scope !== 'ADMIN' && (token.expiresAt ?? Infinity) > (viewer.expiresAt ?? Infinity)) {
     throw new Refusal('FORBIDDEN', "The new token would outlive the caller's.", 'expiresInSeconds');
   }
-}
-
-function needScope(viewer: Viewer, scopes: readonly Scope[], action: string): void {
-  if (scopes.includes(viewer.scope)) return;
-  throw new Refusal('FORBIDDEN', `${action} needs the scope ${scopes.join(' or ')}.`);
 }
 
 function expiryOf(seconds: number | null | undefined, now: number): number | null {

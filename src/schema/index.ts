@@ -1,0 +1,20 @@
+import './scalars.ts';
+import './node.ts';
+import './agent.ts';
+import './session.ts';
+import './session-mutations.ts';
+import './thread.ts';
+import './thread-mutations.ts';
+import './state.ts';
+import './message.ts';
+import './tool-call.ts';
+import './task.ts';
+import './task-mutations.ts';
+import './run.ts';
+import './external-run.ts';
+import './statistics.ts';
+import './feeds.ts';
+import './token.ts';
+import { builder } from './builder.ts';
+
+export const schema = builder.toSchema();

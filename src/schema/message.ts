@@ -1,0 +1,48 @@
+import { answerOf } from '../domain/conversation.ts';
+import type { MessageRole, TextPart } from '../domain/records.ts';
+import { builder, namedEnum } from './builder.ts';
+import { TextChannelEnum } from './enums.ts';
+import { ID_DESCRIPTION, MessageRef, NodeRef, RunRef, ToolCallRef } from './refs.ts';
+
+const MessageRoleEnum = namedEnum<MessageRole>('MessageRole', 'Who speaks in a message.', {
+  USER: 'The person.',
+  ASSISTANT: 'The agent.',
+  TASK: "A task's outcome, handed to the agent.",
+});
+
+const TextPartRef = builder.objectRef<TextPart>('TextPart').implement({
+  description: 'A stretch of text in a message.',
+  fields: (t) => ({
+    channel: t.expose('channel', { type: TextChannelEnum, description: 'Whether it is answer or reasoning.' }),
+    text: t.exposeString('text', { description: 'So far, while it streams.' }),
+  }),
+});
+
+const MessagePart = builder.unionType('MessagePart', {
+  description: 'A piece of a message. Skip kinds that you do not know.',
+  types: [TextPartRef, ToolCallRef],
+  resolveType: (part) => ('text' in part ? 'TextPart' : 'ToolCall'),
+});
+
+MessageRef.implement({
+  description: 'A prompt, an answer, or the outcome of a task.',
+  interfaces: [NodeRef],
+  fields: (t) => ({
+    id: t.exposeID('id', { description: ID_DESCRIPTION }),
+    role: t.expose('role', { type: MessageRoleEnum, description: 'Who speaks.' }),
+    text: t.string({ description: 'The ANSWER parts joined: so far, while it streams.', resolve: answerOf }),
+    parts: t.field({
+      type: [MessagePart],
+      description: 'In the order in which they happened.',
+      resolve: (message, _, { related }) => related.parts(message),
+    }),
+    clientMessageId: t.exposeString('clientMessageId', { nullable: true, description: 'As sent with the prompt.' }),
+    createdAt: t.expose('createdAt', { type: 'DateTime', description: 'When it began.' }),
+    run: t.field({
+      type: RunRef,
+      nullable: true,
+      description: 'The run that it belongs to. Null for a copy in a fork.',
+      resolve: ({ runId }, _, { related }) => related.run(runId),
+    }),
+  }),
+});

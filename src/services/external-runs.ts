@@ -1,0 +1,118 @@
+import { priceSpend } from '../config/pricing.ts';
+import { NO_USAGE, USAGE_FIELDS, type Usage } from '../domain/cost.ts';
+import { Refusal, type RunError } from '../domain/errors.ts';
+import { isFinal, type Run, type RunStatus } from '../domain/records.ts';
+import {
+  appendExternalOutput,
+  type Completion,
+  completeExternalRun,
+  startExternalRun,
+} from '../domain/rules/external.ts';
+import { checkName, checkText } from '../domain/sizes.ts';
+import type { Viewer } from '../domain/viewer.ts';
+import { locate, needScope, WRITERS } from './access.ts';
+import { checkCount, invalid, toAmount } from './inputs.ts';
+import type { Optional, Parts } from './parts.ts';
+import { digestOfInput, once } from './receipts.ts';
+import { checkTenantRoom, startedRun } from './work.ts';
+
+/** Keeps the sum of a million runs' tokens a safe integer. */
+const MAX_TOKENS = 2 ** 32;
+
+type StartInput = { readonly threadId: string; readonly agent: string } & Optional<{
+  modelId: string;
+  idempotencyKey: string;
+}>;
+type AppendInput = { readonly runId: string; readonly text: string } & Optional<{ offset: number }>;
+type CompleteInput = { readonly runId: string; readonly status: RunStatus } & Optional<{
+  completedAt: Date;
+  modelId: string;
+  output: string;
+  usage: Optional<Usage>;
+  costUsd: string | number;
+  error: RunError;
+}>;
+
+function toUsage(given: CompleteInput['usage']): Usage | null {
+  if (given == null || USAGE_FIELDS.every((field) => given[field] == null)) return null;
+  for (const field of USAGE_FIELDS) checkCount(given[field], `usage.${field}`, 0, MAX_TOKENS);
+  const usage: Usage = { ...NO_USAGE, ...Object.fromEntries(USAGE_FIELDS.map((name) => [name, given[name] ?? null])) };
+  if ((usage.cacheReadTokens ?? 0) + (usage.cacheWriteTokens ?? 0) > (usage.inputTokens ?? Infinity)) {
+    throw invalid('usage.inputTokens', 'inputTokens includes both cache figures, so it cannot be less than their sum.');
+  }
+  if ((usage.reasoningTokens ?? 0) > (usage.outputTokens ?? Infinity)) {
+    throw invalid('usage.outputTokens', 'outputTokens includes reasoningTokens, so it cannot be less.');
+  }
+  return usage;
+}
+
+function toCompletion({ config }: Parts, run: Run, input: CompleteInput): Completion {
+  const { status, error = null, output = null } = input;
+  if (!isFinal(status)) throw invalid('status', 'The status must be COMPLETED, FAILED or CANCELED.');
+  if ((status === 'FAILED') !== (error !== null)) {
+    throw invalid('error', 'An error is required with the status FAILED, and refused with any other.');
+  }
+  checkText(config.limits, error?.message, 'error.message');
+  checkName(input.modelId, 'modelId');
+  const completedAt = input.completedAt?.getTime() ?? null;
+  const modelId = input.modelId ?? run.requestedModelId;
+  const usage = toUsage(input.usage);
+  const reportedUsd = toAmount(input.costUsd, 'costUsd') ?? undefined;
+  const hasSpend = modelId !== null || usage !== null || reportedUsd !== undefined;
+  const charge = hasSpend ? priceSpend(config, { modelId, usage, reportedUsd }) : null;
+  const digest = digestOfInput({ status, error, output, completedAt, modelId, usage, reportedUsd });
+  return { status, error: error && { code: error.code, message: error.message }, output, completedAt, charge, digest };
+}
+
+const alreadyClosed = () => new Refusal('CONFLICT', 'The run is already closed.', 'runId');
+
+/** Runs that the caller executes elsewhere, and records here. */
+export function createExternalRunService(parts: Parts) {
+  const { config, store } = parts;
+
+  async function locateExternal(viewer: Viewer, runId: string) {
+    needScope(viewer, WRITERS, 'Recording a run');
+    const located = await locate(store, viewer, 'run', runId);
+    if (located.item.kind !== 'EXTERNAL') throw invalid('runId', 'The run was not opened by startRun.');
+    return located;
+  }
+
+  return {
+    async start(viewer: Viewer, input: StartInput) {
+      needScope(viewer, WRITERS, 'Recording a run');
+      checkName(input.agent, 'agent');
+      checkName(input.modelId, 'modelId');
+      const { scope } = await locate(store, viewer, 'thread', input.threadId);
+      const { runId } = await once(store, viewer, 'startRun', input, async (keep) => {
+        await checkTenantRoom(parts, viewer.tenant);
+        return store.writer.apply(scope, (draft) => {
+          const run = startExternalRun(draft, input.agent, input.modelId ?? null, config.externalRuns.timeoutSeconds);
+          return keep(draft, { sessionId: null, runId: run.id });
+        });
+      });
+      return { run: await startedRun(parts, viewer.tenant, runId) };
+    },
+
+    async append(viewer: Viewer, { runId, text, offset = null }: AppendInput) {
+      const { scope } = await locateExternal(viewer, runId);
+      const run = await store.writer.apply(scope, (draft) => {
+        if (isFinal(draft.runs.get(runId)?.status ?? 'COMPLETED')) throw alreadyClosed();
+        return appendExternalOutput(draft, runId, text, offset);
+      });
+      return { run };
+    },
+
+    async complete(viewer: Viewer, input: CompleteInput) {
+      const { item, scope } = await locateExternal(viewer, input.runId);
+      const completion = toCompletion(parts, item, input);
+      if (!isFinal(item.status)) {
+        await store.writer.apply(scope, (draft) => {
+          if (!isFinal(draft.runs.get(item.id)?.status ?? 'COMPLETED')) completeExternalRun(draft, item.id, completion);
+        });
+      }
+      const run = await startedRun(parts, viewer.tenant, item.id);
+      if (run.completionDigest !== completion.digest) throw alreadyClosed();
+      return { run };
+    },
+  };
+}

@@ -1,0 +1,34 @@
+import type { Viewer } from '../domain/viewer.ts';
+import { createAgentService } from './agents.ts';
+import { createApprovalService } from './approvals.ts';
+import { createExternalRunService } from './external-runs.ts';
+import { createFeedService } from './feeds.ts';
+import { createNodeLookup } from './nodes.ts';
+import type { Parts } from './parts.ts';
+import { createRelated } from './related.ts';
+import { createRunService } from './runs.ts';
+import { createSessionService } from './sessions.ts';
+import { createStateService } from './state.ts';
+import { createStatisticsService } from './statistics.ts';
+import { createTaskService } from './tasks.ts';
+import { createThreadService } from './threads.ts';
+import { createTokenService } from './tokens.ts';
+
+export type Services = ReturnType<typeof createServices>;
+
+/** All that a caller may do. Every function takes the viewer first, checks its rights, and throws a Refusal. */
+export const createServices = (parts: Parts) => ({
+  agents: createAgentService(parts),
+  sessions: createSessionService(parts),
+  threads: createThreadService(parts),
+  state: createStateService(parts),
+  tasks: createTaskService(parts),
+  runs: createRunService(parts),
+  externalRuns: createExternalRunService(parts),
+  approvals: createApprovalService(parts),
+  feeds: createFeedService(parts),
+  statistics: createStatisticsService(parts),
+  tokens: createTokenService(parts.store, parts.config),
+  /** Serves the GraphQL schema alone, and is no part of the library. */
+  graph: { node: createNodeLookup(parts), related: (viewer: Viewer) => createRelated(parts, viewer) },
+});

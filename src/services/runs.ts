@@ -1,0 +1,27 @@
+import { isFinal, type Run } from '../domain/records.ts';
+import { requestStop } from '../domain/rules/stopping.ts';
+import type { Viewer } from '../domain/viewer.ts';
+import type { RunFilter } from '../store/conditions.ts';
+import { CHATTERS, locate, lookUp, needScope, WRITERS } from './access.ts';
+import { type PageArgs, toPageRequest } from './paging.ts';
+import type { Optional, Parts } from './parts.ts';
+import { untilClosed } from './work.ts';
+
+export function createRunService(parts: Parts) {
+  const { config, store } = parts;
+  return {
+    get: (viewer: Viewer, id: string): Promise<Run | null> => lookUp(store, viewer, 'run', id),
+
+    list: async (viewer: Viewer, args: PageArgs & Optional<{ filter: RunFilter }> = {}) =>
+      store.lists.runs(viewer, args.filter ?? {}, toPageRequest(config.limits, args)),
+
+    async cancel(viewer: Viewer, { runId }: { readonly runId: string }) {
+      needScope(viewer, CHATTERS, 'Canceling a run');
+      const { item: run, scope } = await locate(store, viewer, 'run', runId);
+      if (run.kind !== 'TURN') needScope(viewer, WRITERS, 'Canceling anything but a turn');
+      if (isFinal(run.status)) return { run: await lookUp(store, viewer, 'run', runId) };
+      await store.writer.apply(scope, (draft) => requestStop(draft, runId, 'cancel'));
+      return { run: await untilClosed(parts, run) };
+    },
+  };
+}

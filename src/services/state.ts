@@ -1,0 +1,57 @@
+import { kindOfId, parseCheckpointId } from '../domain/ids.ts';
+import { isJsonObject, type JsonObject } from '../domain/json.ts';
+import { type Checkpoint, isHiddenName, type StateEntry } from '../domain/records.ts';
+import { deleteState, saveState, valuesOf } from '../domain/rules/state.ts';
+import { seesHidden, type Viewer } from '../domain/viewer.ts';
+import type { Store } from '../store/store.ts';
+import { locate, lookUp, needScope, WRITERS } from './access.ts';
+import { checkCount, invalid, toJson } from './inputs.ts';
+import type { Optional, Parts } from './parts.ts';
+
+type SaveInput = { readonly threadId: string } & Optional<{
+  set: unknown;
+  remove: readonly string[];
+  replace: boolean;
+  expectedVersion: number;
+}>;
+
+export const seesKey = (viewer: Viewer, key: string): boolean => seesHidden(viewer) || !isHiddenName(key);
+
+export const visibleValues = (viewer: Viewer, entries: readonly StateEntry[]): JsonObject =>
+  valuesOf(entries.filter(({ key }) => seesKey(viewer, key)));
+
+export async function findCheckpoint(store: Store, viewer: Viewer, id: string): Promise<Checkpoint | null> {
+  if (kindOfId(id) !== 'checkpoint') return null;
+  const { threadId, version: stateVersion } = parseCheckpointId(id);
+  if (!(await lookUp(store, viewer, 'thread', threadId))) return null;
+  return (await store.states.checkpoints(viewer.tenant, [{ threadId, stateVersion }]))[0] ?? null;
+}
+
+export function createStateService({ config, store }: Parts) {
+  return {
+    /** The latest state. Null before the first checkpoint, and for a thread that the viewer does not have. */
+    async load(viewer: Viewer, threadId: string): Promise<{ version: number; values: JsonObject } | null> {
+      const thread = await lookUp(store, viewer, 'thread', threadId);
+      if (!thread?.hasState) return null;
+      const [entries = []] = await store.states.entries(viewer.tenant, [{ ...thread, threadId }]);
+      return { version: thread.stateVersion, values: structuredClone(visibleValues(viewer, entries)) };
+    },
+
+    async save(viewer: Viewer, input: SaveInput) {
+      needScope(viewer, WRITERS, 'Writing state');
+      const set = toJson(config.limits, input.set, 'set', 1);
+      if (set !== null && !isJsonObject(set)) throw invalid('set', '"set" must be an object of keys and their values.');
+      checkCount(input.expectedVersion, 'expectedVersion', 0, 2 ** 31 - 1);
+      const { scope } = await locate(store, viewer, 'thread', input.threadId);
+      // A changed key can set off a task.
+      await store.meter.refreshBudget(viewer.tenant);
+      return { checkpoint: await store.writer.apply(scope, (draft) => saveState(draft, { ...input, set })) };
+    },
+
+    async delete(viewer: Viewer, { threadId }: { readonly threadId: string }) {
+      needScope(viewer, WRITERS, 'Deleting state');
+      await store.writer.apply((await locate(store, viewer, 'thread', threadId)).scope, deleteState);
+      return { thread: await lookUp(store, viewer, 'thread', threadId) };
+    },
+  };
+}
