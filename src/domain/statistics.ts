@@ -3,8 +3,7 @@ import type { CostTotal } from './cost.ts';
 export const MAX_BUCKETS = 1000;
 export const MAX_GROUPS = 10_000;
 
-export const SERIES_INTERVALS = ['HOUR', 'DAY'] as const;
-export type SeriesInterval = (typeof SERIES_INTERVALS)[number];
+export type SeriesInterval = 'HOUR' | 'DAY';
 
 export type Grouping = 'modelId' | 'agentName' | 'ownerId' | 'errorCode';
 
