@@ -1,5 +1,16 @@
 import { createRequire } from 'node:module';
 import { defineConfig } from 'vitest/config';
+import { hasChromium, hasPostgres, requires } from './test/support/requirements.ts';
+
+/** These do not depend on the database, or are too slow to run twice. */
+const ONCE = ['test/{cli,docs,examples,package,release,web}/**', '**/*.programs.test.ts', '**/*.pure.test.ts'];
+
+const project = (name: string, exclude: string[], globalSetup: string[] = []) => ({
+  extends: true as const,
+  test: { name, exclude, globalSetup },
+});
+
+requires('Chromium', hasChromium);
 
 export default defineConfig({
   // Without the alias two copies of graphql load, and instanceof fails between them.
@@ -8,5 +19,9 @@ export default defineConfig({
     include: ['test/**/*.test.{ts,tsx}'],
     testTimeout: 60_000,
     hookTimeout: 120_000,
+    projects: [
+      project('sqlite', ['test/cluster/**']),
+      ...(requires('PostgreSQL', hasPostgres) ? [project('postgres', ONCE, ['test/support/postgres-setup.ts'])] : []),
+    ],
   },
 });

@@ -1,7 +1,7 @@
 import type { Viewer } from './domain/viewer.ts';
 import type { Runtime } from './runtime.ts';
 
-type Services = Runtime['services'];
+type Services = Omit<Runtime['services'], 'graph'>;
 
 type Bound<Service> = {
   readonly [Name in keyof Service]: Service[Name] extends (viewer: Viewer, ...rest: infer Rest) => infer Result
@@ -15,7 +15,7 @@ export type Api = { readonly [Name in keyof Services]: Bound<Services[Name]> };
 const mapValues = <From>(object: object, change: (value: From) => unknown) =>
   Object.fromEntries(Object.entries(object).map(([name, value]) => [name, change(value)]));
 
-export const bindServices = (services: Services, viewer: Viewer): Api =>
+export const bindServices = ({ graph: _, ...services }: Runtime['services'], viewer: Viewer): Api =>
   mapValues(services, (service: object) =>
     mapValues(service, (method: (viewer: Viewer) => unknown) => method.bind(service, viewer)),
   ) as Api;

@@ -28,6 +28,8 @@ export const limits = z.strictObject({
   queuedRunsPerThread: count.default(1_000),
   queuedRunsPerTenant: count.default(100_000),
   sessionsPerThread: count.default(1_000),
+  forkRows: count.default(100_000),
+  forkBytes: count.default(256 * MB),
   stepsPerRun: count.default(10_000),
   stepDepth: count.default(16),
 });

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Exact, toUsd } from '../domain/money.ts';
+import { isAmount, toUsd } from '../domain/money.ts';
 
 /** One of a set of words, however it is capitalised or joined: `Claude-Code`, `ACCEPT_EDITS`. */
 export const normalizeWord = (value: unknown): unknown =>
@@ -8,21 +8,12 @@ export const normalizeWord = (value: unknown): unknown =>
 export const word = <const Words extends readonly [string, ...string[]]>(words: Words) =>
   z.preprocess((value: Words[number]) => normalizeWord(value), z.enum(words));
 
+const NO_AMOUNT = 'expected an amount in dollars, such as "0.30", below a billion';
+
 export const dollars = z
-  .union(
-    [
-      z.number().nonnegative(),
-      z
-        .string()
-        .trim()
-        .regex(/^(\d+\.?\d*|\.\d+)$/),
-    ],
-    {
-      error: 'expected an amount in dollars, such as "0.30"',
-    },
-  )
-  .transform(toUsd)
-  .refine((amount) => new Exact(amount).lt(1e9), 'expected less than a billion dollars');
+  .union([z.number(), z.string().trim()], { error: NO_AMOUNT })
+  .refine((amount) => isAmount(String(amount)), NO_AMOUNT)
+  .transform(toUsd);
 
 export const count = z.int().positive();
 

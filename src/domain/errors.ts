@@ -79,6 +79,8 @@ export class CursorGone extends Error {
   readonly code = 'CURSOR_GONE';
 
   constructor(after: number) {
-    super(`The events after sequence ${after} are no longer kept. Query the thread, and subscribe after its lastSequence.`);
+    super(
+      `The events after sequence ${after} are no longer kept. Query the thread, and subscribe after its lastSequence.`,
+    );
   }
 }

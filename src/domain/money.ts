@@ -15,3 +15,9 @@ export const addUsd = (a: Usd | null, b: Usd | null): Usd | null =>
   a === null || b === null ? (a ?? b) : Exact.add(a, b).toFixed();
 
 export const hasReached = (spent: Usd | null, limit: Usd): boolean => new Exact(spent ?? 0).gte(limit);
+
+/** Keeps every sum inside the ledger's 64-bit columns. */
+export const MAX_USD = 1e9;
+
+export const isAmount = (text: string): boolean =>
+  /^(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?$/i.test(text) && new Exact(text).lt(MAX_USD);

@@ -55,6 +55,8 @@ export interface Execution<Definition extends Agent = Agent> {
     readonly root: string;
     /** The folder of the session that the run belongs to, if it has one. */
     readonly sessionDir: string | null;
+    /** The name of that session's agent, which says how its folder is made. */
+    readonly sessionAgent: string | null;
   };
   /** After it fires, the executor has 10 seconds to report its usage and settle. */
   readonly signal: AbortSignal;

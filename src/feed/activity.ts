@@ -18,6 +18,11 @@ interface Subscriber {
 export class ActivityFeed {
   readonly #byTenant = new Map<string, Set<Subscriber>>();
 
+  /** Those that have a subscriber. */
+  get tenants(): string[] {
+    return [...this.#byTenant.keys()];
+  }
+
   hear(notice: Pick<Notice, 'tenant' | 'threadId' | 'ownerId' | 'isActivity'>): void {
     if (!notice.isActivity) return;
     for (const { viewer, watch, backlog } of this.#byTenant.get(notice.tenant) ?? []) {

@@ -11,7 +11,11 @@ interface Tail {
 
 /** The last few events of recently active threads, so that a subscriber who keeps up never reads the table. */
 export class Tails {
-  readonly #tails = new LRUCache<string, Tail>({ max: 2000, maxSize: 16 << 20, sizeCalculation: (tail) => tail.weight });
+  readonly #tails = new LRUCache<string, Tail>({
+    max: 2000,
+    maxSize: 16 << 20,
+    sizeCalculation: (tail) => tail.weight,
+  });
 
   append(threadId: string, added: readonly ThreadEvent[]): void {
     const [first] = added;

@@ -13,7 +13,7 @@ import { checkBudget, checkMayOverride } from './session-options.ts';
 import { type SpawnInput, spawn } from './spawning.ts';
 import { checkTenantRoom, startedRun, untilClosed } from './work.ts';
 
-interface SessionInput {
+export interface SessionInput {
   readonly sessionId: string;
 }
 

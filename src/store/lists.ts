@@ -1,14 +1,14 @@
 import { raw, type Sql } from '@prisma/client/runtime/client';
 import type { Checkpoint, Message, Run, Session, SessionStatus, Thread, ToolCall } from '../domain/records.ts';
 import type { Viewer } from '../domain/viewer.ts';
-import { allOf, equals, type RunFilter, reachOf, runsMatching, unlessHidden } from './conditions.ts';
+import { allOf, equals, type RunFilter, reachOf, runOrderOf, runsMatching, unlessHidden } from './conditions.ts';
 import type { Database } from './database.ts';
 import { type Listing, type Page, type PageRequest, readPages } from './pages.ts';
 import { catchUpMessages, catchUpRuns } from './streamed.ts';
 import * as tables from './tables.ts';
 
 const NEWEST_FIRST = { order: ['id'], descending: true } as const;
-const RUNS: Listing<Run> = { table: tables.runs, ...NEWEST_FIRST, complete: catchUpRuns };
+const RUNS: Listing<Run> = { table: tables.runs, order: ['createdAt', 'id'], descending: true, complete: catchUpRuns };
 const MESSAGES = { table: tables.messages, descending: false, complete: catchUpMessages };
 
 export type ThreadOrder = 'CREATED' | 'ACTIVITY';
@@ -37,7 +37,7 @@ export function createLists(database: Database) {
       one({ table: tables.sessions, ...NEWEST_FIRST }, allOf(reachOf(viewer), equals('status', status)), page),
 
     runs: (viewer: Viewer, filter: RunFilter, page: PageRequest): Promise<Page<Run>> =>
-      one(RUNS, runsMatching(viewer, filter), page),
+      one({ ...RUNS, order: runOrderOf(filter) }, runsMatching(viewer, filter), page),
 
     pendingApprovals(viewer: Viewer, page: PageRequest): Promise<Page<ToolCall>> {
       const condition = allOf(reachOf(viewer), unlessHidden(viewer), equals('status', 'AWAITING_INPUT'));
@@ -45,7 +45,7 @@ export function createLists(database: Database) {
     },
 
     runsOfThreads: (viewer: Viewer, threadIds: readonly string[], page: PageRequest): Promise<Page<Run>[]> =>
-      each(RUNS, runsMatching(viewer, {}), 'threadId', threadIds, page),
+      readPages(database, RUNS, threadIds.map((threadId) => runsMatching(viewer, { threadId })), page),
 
     runsOfSessions(viewer: Viewer, sessions: readonly Session[], page: PageRequest): Promise<Page<Run>[]> {
       const ofSession = ({ id, threadId }: Session) =>
@@ -54,8 +54,9 @@ export function createLists(database: Database) {
     },
 
     tasksOfThreads(viewer: Viewer, threadIds: readonly string[], name: string | null, page: PageRequest) {
-      const condition = allOf(runsMatching(viewer, { kinds: ['TASK'] }), equals('taskName', name));
-      return each(RUNS, condition, 'threadId', threadIds, page);
+      const ofThread = (threadId: string) =>
+        allOf(runsMatching(viewer, { threadId, kinds: ['TASK'] }), equals('taskName', name));
+      return readPages(database, RUNS, threadIds.map(ofThread), page);
     },
 
     conversations(viewer: Viewer, threadIds: readonly string[], page: PageRequest): Promise<Page<Message>[]> {

@@ -9,7 +9,9 @@ import { Histories } from './histories.ts';
 import { createLists } from './lists.ts';
 import { Lookups } from './lookups.ts';
 import { createStateReads } from './states.ts';
+import { createStatistics } from './statistics/index.ts';
 import { TenantMeter } from './tenant-meter.ts';
+import { createTokenStore } from './tokens.ts';
 import { createWorkReads } from './work.ts';
 import { Writer, type WriterHooks } from './writer.ts';
 
@@ -40,7 +42,9 @@ export function createStore(database: Database, config: Config, hooks: WriterHoo
     histories,
     meter,
     lists: createLists(database),
-    work: createWorkReads(database),
+    work: createWorkReads(database, heads),
+    tokens: createTokenStore(database),
+    statistics: createStatistics(database, config.dataDir),
     states: createStateReads(database, heads),
     events: createEventLog(database),
   };

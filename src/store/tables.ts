@@ -114,14 +114,6 @@ function splitUsd(usd: Usd | null): Row {
   return { usdNanos: attos / 10n ** 9n, usdAttos: attos % 10n ** 9n };
 }
 
-/** Takes the two parts of one amount, or their sums. */
-export const joinUsd = (nanos: unknown, attos: unknown): Usd | null =>
-  nanos == null
-    ? null
-    : Exact.mul(String(nanos), '1e-9')
-        .add(Exact.mul(String(attos), '1e-18'))
-        .toFixed();
-
 export const charges: Table<LedgerEntry> = {
   name: 'Charge',
   key: ['rootId', 'runId', 'position'],

@@ -1,5 +1,7 @@
 import type { Run, ToolCall } from '../domain/records.ts';
+import type { Head } from '../domain/rules/draft.ts';
 import type { Database } from './database.ts';
+import type { Heads } from './heads.ts';
 import { escapeText, unescapeText } from './rows.ts';
 import { catchUpRuns } from './streamed.ts';
 import * as tables from './tables.ts';
@@ -8,7 +10,7 @@ import type { ThreadScope } from './writer.ts';
 const toScope = ({ tenant, threadId }: ThreadScope): ThreadScope => ({ tenant: unescapeText(tenant), threadId });
 
 /** Reads of work that is under way. */
-export function createWorkReads(database: Database) {
+export function createWorkReads(database: Database, heads: Heads) {
   const { reader } = database;
   const toRuns = async (rows: object[]) =>
     (await catchUpRuns(database, rows.map(tables.runs.fromRow))).sort((a, b) => a.sequence - b.sequence);
@@ -18,8 +20,19 @@ export function createWorkReads(database: Database) {
   });
 
   return {
-    unfinishedRuns: async (tenant: string, threadIds: readonly string[]): Promise<Run[]> =>
-      toRuns(await reader.run.findMany({ where: { ...ofThreads(tenant, threadIds), settledAt: null } })),
+    async unfinishedRuns(tenant: string, threadIds: readonly string[]): Promise<Run[]> {
+      const cached = threadIds.map((id) => (database.isShared ? undefined : heads.peek(id)));
+      if (cached.every((head): head is Head => head?.thread.tenant === tenant)) {
+        return cached.flatMap((head) => [...head.runs.values()]);
+      }
+      return toRuns(await reader.run.findMany({ where: { ...ofThreads(tenant, threadIds), settledAt: null } }));
+    },
+
+    /** The folder that the thread's sessions last worked in. */
+    async lastWorkingDir(tenant: string, threadId: string): Promise<string | null> {
+      const row = await reader.session.findFirst({ where: ofThreads(tenant, [threadId]), orderBy: { id: 'desc' } });
+      return row && tables.sessions.fromRow(row).workingDir;
+    },
 
     async tasksUnfinishedAt(tenant: string, threadIds: readonly string[], time: number): Promise<Run[]> {
       const OR = [{ settledAt: null }, { settledAt: { gt: time } }];

@@ -23,7 +23,10 @@ export async function prepareExecution(attempt: Attempt, steps: Steps): Promise<
   const { tenant, threadId, ownerId } = run;
   const agent = workshop.config.agents.get(run.agentName);
   if (agent?.executor !== run.executorType) {
-    throw new RunFailure('EXECUTOR_UNAVAILABLE', `The configuration has no ${run.executorType} agent "${run.agentName}".`);
+    throw new RunFailure(
+      'EXECUTOR_UNAVAILABLE',
+      `The configuration has no ${run.executorType} agent "${run.agentName}".`,
+    );
   }
   const session = run.kind === 'TURN' ? claim.session : null;
   const messages = session ? await workshop.store.histories.read(run, run.historyCount + run.inputCount) : null;
@@ -48,7 +51,11 @@ export async function prepareExecution(attempt: Attempt, steps: Steps): Promise<
       return state;
     },
     session,
-    workspace: { root: workspaceRoot(workshop.config, tenant, ownerId), sessionDir: claim.session?.workingDir ?? null },
+    workspace: {
+      root: workspaceRoot(workshop.config, tenant, ownerId),
+      sessionDir: claim.session?.workingDir ?? null,
+      sessionAgent: claim.session?.agentName ?? null,
+    },
     signal: attempt.signal,
     emit: (output) => attempt.emit(output),
     committed: () => attempt.proceed(() => {}),

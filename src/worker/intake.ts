@@ -3,7 +3,7 @@ import type { Config } from '../config/schema.ts';
 import { USAGE_FIELDS, type Usage } from '../domain/cost.ts';
 import type { RunError } from '../domain/errors.ts';
 import { asText, isDeeperThan, type Json } from '../domain/json.ts';
-import { Exact } from '../domain/money.ts';
+import { isAmount } from '../domain/money.ts';
 import type { Output, ToolRequest } from '../domain/output.ts';
 import type { Run } from '../domain/records.ts';
 import type { Report } from '../domain/rules/outputs.ts';
@@ -70,8 +70,8 @@ export class Intake {
         return wasNoted ? null : output;
       }
       case 'usage': {
-        const isAmount = output.reportedUsd !== undefined && /^\d/.test(output.reportedUsd) && new Exact(output.reportedUsd).lt(1e9);
-        const spend = { ...output, usage: output.usage && plausible(output.usage), reportedUsd: isAmount ? output.reportedUsd : undefined };
+        const reportedUsd = isAmount(output.reportedUsd ?? '') ? output.reportedUsd : undefined;
+        const spend = { ...output, usage: output.usage && plausible(output.usage), reportedUsd };
         return { type: 'charge', charge: priceSpend(this.config, spend) };
       }
       case 'failed-try':
@@ -114,7 +114,10 @@ export class Intake {
   #isShallow(value: Json): boolean {
     const { jsonDepth } = this.config.limits;
     if (!isDeeperThan(value, jsonDepth)) return true;
-    this.onOverflow({ code: 'AGENT', message: `A value in the answer nests deeper than limits.jsonDepth, ${jsonDepth}.` });
+    this.onOverflow({
+      code: 'AGENT',
+      message: `A value in the answer nests deeper than limits.jsonDepth, ${jsonDepth}.`,
+    });
     return false;
   }
 

@@ -1,7 +1,7 @@
 import { isOpenTo } from '../agent.ts';
 import { isHiddenName, type Run } from '../records.ts';
 import { shorten } from '../sizes.ts';
-import type { Draft } from './draft.ts';
+import type { Draft, Head } from './draft.ts';
 import { addMessage } from './messages.ts';
 import { openTurn } from './sessions.ts';
 import { spendRefusal } from './spend.ts';
@@ -18,8 +18,8 @@ export function settle(draft: Draft): void {
 }
 
 /** A run that needs a session's folder or agent memory goes to the worker that has them. */
-export const pinnedWorkerOf = (draft: Pick<Draft, 'sessions'>, run: Run): string | null =>
-  run.executorType === 'model' ? null : (draft.sessions.get(run.sessionId ?? '')?.workerId ?? null);
+export const pinnedWorkerOf = (head: Head, run: Run): string | null =>
+  run.executorType === 'model' ? null : (head.sessions.get(run.sessionId ?? '')?.workerId ?? null);
 
 /** Hands a run to the queue. */
 export function admit(draft: Draft, runId: string): void {

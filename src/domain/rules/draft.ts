@@ -50,6 +50,8 @@ export class Changes {
   readonly receipts: Receipt[] = [];
   /** Checkpoints up to `version` go, and so do values that ended by `until`. */
   erasedState: { readonly version: number; readonly until: number } | null = null;
+  /** Events up to the thread's `prunedThrough` go. */
+  eventsPruned = false;
   threadDeleted = false;
   /** Something happened besides streamed text. */
   isActivity = false;

@@ -1,15 +1,18 @@
+import { isOpenTo } from '../agent.ts';
 import { isTextPart } from '../conversation.ts';
 import { EMPTY_TOTAL } from '../cost.ts';
 import {
   type Checkpoint,
   type Message,
   type MessagePart,
+  type Session,
   STILL_CURRENT,
   type StateEntry,
   type ThreadPoint,
   type ToolCall,
 } from '../records.ts';
 import type { Draft } from './draft.ts';
+import { spawnSession } from './sessions.ts';
 import { saveEntry } from './state.ts';
 
 /** A thread's past up to a point. */
@@ -40,6 +43,16 @@ export function copyPast(draft: Draft, past: Past): void {
     hasState,
     stateVersion: hasState ? stateVersion : 0,
   });
+}
+
+/** The new session shares the source's folder, but not its agent's memory, which knows what the fork leaves out. */
+export function copySession(draft: Draft, source: Session): Session | null {
+  const agent = draft.policy.agents.get(source.agentName);
+  if (!agent || !isOpenTo(agent, source.tenant)) return null;
+  const { overrides, metadata, workingDir, budgetUsd, permissionMode, workerId } = source;
+  const id = draft.policy.newId('session');
+  const session = spawnSession(draft, agent, { id, overrides, metadata, workingDir, budgetUsd });
+  return draft.put(draft.sessions, { ...session, permissionMode, workerId });
 }
 
 function copyMessage(draft: Draft, message: Message, toolCalls: Past['toolCalls']): void {

@@ -1,4 +1,4 @@
-import type { Run } from '../records.ts';
+import { isHiddenName, type Run } from '../records.ts';
 import { checkLimit, checkName, MAX_KEY_LENGTH } from '../sizes.ts';
 import type { Draft } from './draft.ts';
 import { fieldsOf, findAgent, openRun } from './runs.ts';
@@ -25,7 +25,7 @@ export function openStep(draft: Draft, parent: Run, { key, agent: agentName, inp
     parentId,
     rootId,
     sessionId,
-    hidden,
+    hidden: hidden || isHiddenName(saveAs ?? ''),
     depth,
     stepKey: key,
     prompt: input,

@@ -1,5 +1,5 @@
 import { EMPTY_TOTAL } from '../cost.ts';
-import type { Thread } from '../records.ts';
+import type { Run, Thread } from '../records.ts';
 import { CANCELED, closeRun } from './closing.ts';
 import type { Draft } from './draft.ts';
 import { closeSession } from './sessions.ts';
@@ -29,10 +29,10 @@ export const newThread = (fields: NewThread, now: number): Thread => ({
 });
 
 /** Asks all of the thread's work to stop, so that it can report its spend before the thread goes. */
-export function stopThread(draft: Draft): string[] {
+export function stopThread(draft: Draft): Run[] {
   if (draft.thread.openSessionId !== null) closeSession(draft, draft.thread.openSessionId);
   const runs = draft.liveRuns((run) => run.parentId === null);
-  return stopAll(draft, runs, 'cancel').map((run) => run.id);
+  return stopAll(draft, runs, 'cancel');
 }
 
 export function deleteThread(draft: Draft): void {
