@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { isJsonObject } from '../domain/json.ts';
+import { MAX_KEY_LENGTH } from '../domain/sizes.ts';
 import { anyAgent } from './agent-options.ts';
 import { type Combinators, childrenOf, type KeyPath, type Pipeline } from './pipeline.ts';
 import { explainIssue } from './problems.ts';
@@ -13,7 +14,7 @@ const list = z.array(child).min(1, 'expected at least one step');
 const named = z
   .record(z.string(), child)
   .refine((steps) => Object.keys(steps).length > 0, 'expected at least one step');
-const stateKey = z.string().min(1).max(200);
+const stateKey = z.string().regex(/\S/, 'expected a state key').max(MAX_KEY_LENGTH);
 const sourceKeys = { state: stateKey.optional(), step: child.optional(), field: z.string().min(1).optional() };
 
 const sourceOf = <Shape extends typeof sourceKeys>(shape: Shape) =>

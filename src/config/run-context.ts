@@ -22,6 +22,10 @@ export interface DispatchOptions {
 /** What a tool or a code agent can do in the run that called it. */
 export interface RunContext {
   readonly runId: string;
+  readonly threadId: string;
+  /** The end user whose thread this is. Check it before acting on their data. */
+  readonly ownerId: string | null;
+  readonly tenant: string;
   /** Fires when the run is canceled or times out. */
   readonly signal: AbortSignal;
   /** The state when the run began, or when its task was dispatched. */

@@ -39,24 +39,32 @@ function codeOf(status: number | undefined, wording: string): RunErrorCode {
   return status === 401 || status === 403 || BAD_KEY.test(wording) ? 'AUTHENTICATION' : 'PROVIDER';
 }
 
-/** Retry-After is a number of seconds or a date. */
-function delayOf(retryAfter: unknown): number {
-  if (typeof retryAfter !== 'string') return 0;
-  const delay = /^[\d.]+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now();
+/** Retry-After is a number of seconds or a date, and Google's `retryDelay` is written as `34s`. */
+function delayOf(pause: unknown): number {
+  if (typeof pause !== 'string') return 0;
+  const delay = /^[\d.]+s?$/.test(pause) ? Number.parseFloat(pause) * 1000 : Date.parse(pause) - Date.now();
   return Math.max(delay || 0, 0);
 }
 
 interface Details {
   readonly message: string;
   readonly kinds: readonly unknown[];
+  readonly retryDelay?: unknown;
 }
 
 /** Reads `{ error: { message } }`, `{ error: "…" }`, `{ message }`, `{ detail }` or plain text. */
-function detailsOf(body: unknown): Details {
+function detailsOf(sent: unknown): Details {
+  // Google wraps its error in a list, and OpenAI's `response.failed` in a copy of the request.
+  const body = Array.isArray(sent) ? (sent[0] ?? '') : isJsonObject(sent) && sent.response ? sent.response : sent;
   if (!isJsonObject(body)) return { message: typeof body === 'string' ? body.trim() : JSON.stringify(body), kinds: [] };
   const error = isJsonObject(body.error) ? body.error : body;
   const message = [error.message, error.error, error.detail].find((text) => typeof text === 'string');
-  return { message: message ?? JSON.stringify(body), kinds: [error.statusCode, error.code, error.status, error.type] };
+  const details = Array.isArray(error.details) ? error.details.filter(isJsonObject) : [];
+  return {
+    message: message ?? JSON.stringify(body),
+    kinds: [error.statusCode, error.code, error.status, error.type],
+    retryDelay: details.find((detail) => detail.retryDelay)?.retryDelay,
+  };
 }
 
 export function parseBody(text: string): unknown {
@@ -71,13 +79,13 @@ const isErrorStatus = (kind: unknown): kind is number => typeof kind === 'number
 
 /** An error that the provider stated, with an HTTP status or inside its stream. */
 export function providerFailure(body: unknown, httpStatus?: number, retryAfter?: unknown): ModelFailure {
-  const { message, kinds } = detailsOf(body);
+  const { message, kinds, retryDelay } = detailsOf(body);
   const status = httpStatus ?? kinds.find(isErrorStatus) ?? kinds.map((kind) => STATUS_OF_KIND.get(kind)).find(Boolean);
   const code = codeOf(status, [message, ...kinds.filter((kind) => typeof kind === 'string')].join(' '));
   const mayPass = status !== undefined && (status === 408 || status === 429 || status >= 500);
   const isTransient = mayPass && code !== 'CONTEXT_TOO_LONG' && code !== 'CONTENT_FILTERED';
   const text = httpStatus ? `HTTP ${httpStatus}${message && `: ${message}`}` : message;
-  return new ModelFailure(code, text, isTransient, delayOf(retryAfter));
+  return new ModelFailure(code, text, isTransient, delayOf(retryAfter ?? retryDelay));
 }
 
 export const interruption = (detail = 'The stream ended before the answer did.'): ModelFailure =>

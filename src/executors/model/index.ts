@@ -22,7 +22,7 @@ function requestFor(
   tools: readonly ToolOffer[],
 ): ModelRequest {
   const { agent, options, history, input, signal } = execution;
-  const system = options.systemPrompt;
+  const system = options.systemPrompt?.toWellFormed();
   const outputSchema = agent.outputSchema && jsonSchemaOf(agent.outputSchema);
   const current = [...input.flatMap(entriesOf), ...entriesOf({ role: 'assistant', parts })];
   const earlier = recentHistory(history, agent.historyLimit, [system, tools, outputSchema, current]);
@@ -57,6 +57,9 @@ async function converse(caller: Caller, rounds: ToolRounds): Promise<void> {
     const reply = await callWithFallbacks(caller, requestFor(execution, rounds.parts, rounds.offers));
     if (reply.finish === 'content-filter') {
       throw new RunFailure('CONTENT_FILTERED', `${reply.modelId}: The provider's content filter stopped the answer.`);
+    }
+    if (typeof reply.finish === 'object') {
+      throw new RunFailure('PROVIDER', `${reply.modelId}: The provider gave up with "${reply.finish.gaveUp}".`);
     }
     if (reply.finish === 'length') return stopAtLimit(execution, 'its limit on tokens');
     if (reply.calls.length === 0) {

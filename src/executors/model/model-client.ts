@@ -51,7 +51,8 @@ export interface RequestedCall {
 }
 
 export interface ModelReply {
-  readonly finish: 'stop' | 'length' | 'content-filter';
+  /** A reply that the provider gave up on is still billed, so it comes back with its usage. */
+  readonly finish: 'stop' | 'length' | 'content-filter' | { readonly gaveUp: string };
   readonly calls: readonly RequestedCall[];
   readonly usage: Usage | null;
   readonly reportedUsd?: Usd | undefined;

@@ -25,7 +25,7 @@ function toAnsweredCall(part: CallPart): AnsweredCall {
     name: part.name,
     // Providers refuse a history that holds the broken input which they wrote themselves.
     input: isJsonObject(part.input) ? part.input : {},
-    result: resultOf(part),
+    result: resultOf(part).toWellFormed(),
     isError: part.status !== 'COMPLETED',
     replayFor: (asked) => (asked === modelId ? replay : null),
   };
@@ -33,12 +33,16 @@ function toAnsweredCall(part: CallPart): AnsweredCall {
 
 const byPosition = (a: CallPart, b: CallPart): number => (originOf(a).position ?? 0) - (originOf(b).position ?? 0);
 
-/** An assistant's message becomes one entry for each reply of the model. Reasoning is left out. */
+/**
+ * An assistant's message becomes one entry for each reply of the model. Reasoning is left out. So is half of a
+ * surrogate pair, for which providers would refuse every later turn of the thread.
+ */
 export function entriesOf({ role, parts }: HistoryMessage): Entry[] {
   const entries: Entry[] = [];
   let text = '';
   let calls: CallPart[] = [];
   const closeEntry = (): void => {
+    text = text.toWellFormed();
     if (role !== 'assistant') entries.push({ role: 'user', text, calls: [] });
     else if (text || calls.length > 0) entries.push({ role, text, calls: calls.sort(byPosition).map(toAnsweredCall) });
     text = '';

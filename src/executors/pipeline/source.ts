@@ -1,15 +1,13 @@
 import type { Condition, Source } from '../../config/pipeline.ts';
 import { asText, type Json } from '../../domain/json.ts';
+import { jsonIn } from '../code/to-json.ts';
 import { runPart, type Scope } from './scope.ts';
 
 /** An agent with no output schema gives its JSON as text. Other text stays as it is. */
 export function structured(value: Json): Json {
   if (typeof value !== 'string') return value;
-  try {
-    return JSON.parse(value);
-  } catch {
-    return value;
-  }
+  const parsed = jsonIn(value);
+  return parsed === undefined ? value : parsed;
 }
 
 const member = (value: Json, key: string): Json =>

@@ -28,11 +28,12 @@ function failureOf(error: unknown, hasResponse: boolean): RunFailure {
   }
   const { statusCode = 0, responseBody, responseHeaders, message } = error;
   if (statusCode < 300) return transportFailure(error, statusCode > 0);
-  return providerFailure(
-    responseBody ? parseBody(responseBody) : message,
-    statusCode,
-    responseHeaders?.['retry-after'],
-  );
+  const body = responseBody ? parseBody(responseBody) : message;
+  // For an error at the start of a 200 stream the SDK makes up a status, mostly 500.
+  if (responseHeaders?.['content-type']?.includes('event-stream')) {
+    return providerFailure(body, undefined, responseHeaders['retry-after']);
+  }
+  return providerFailure(body, statusCode, responseHeaders?.['retry-after']);
 }
 
 /** One adapter for every provider that the AI SDK has. */

@@ -16,7 +16,7 @@ export interface Replay {
 const plain = (name: string): string => name.replace(/[^\w-]/g, '_');
 
 function messagesOf({ role, text, calls }: Entry, modelId: string): LanguageModelV3Message[] {
-  if (calls.length === 0) return [{ role, content: [{ type: 'text', text }] }];
+  if (calls.length === 0) return [{ role, content: [{ type: 'text', text: text.trim() ? text : '(empty)' }] }];
   const replayOf = (call: AnsweredCall) => (call.replayFor(modelId) ?? {}) as Replay;
   const named = (call: AnsweredCall) => ({ toolCallId: plain(call.id), toolName: plain(call.name) });
   const thoughts = calls.flatMap((call) => replayOf(call).thoughts ?? []);
@@ -45,7 +45,7 @@ function messagesOf({ role, text, calls }: Entry, modelId: string): LanguageMode
   ];
 }
 
-/** Anthropic refuses a blank message, which would otherwise fail every later turn of the thread. */
+/** Anthropic refuses a blank message. One in the history is left out, and a blank input is said to be empty. */
 const isBlank = ({ text, calls }: Entry): boolean => calls.length === 0 && text.trim() === '';
 
 export const promptOf = (modelId: string, { system, entries }: ModelRequest): LanguageModelV3Message[] => [

@@ -1,7 +1,7 @@
 import type { LanguageModelV3StreamPart, LanguageModelV3Usage } from '@ai-sdk/provider';
 import type { Usage } from '../../../domain/cost.ts';
 import { toJson } from '../../code/to-json.ts';
-import { interruption, ModelFailure, providerFailure } from '../failures.ts';
+import { interruption, providerFailure } from '../failures.ts';
 import { type ModelReply, type OutputListener, type RequestedCall, tokenCount } from '../model-client.ts';
 import type { Replay, Thought } from './prompt.ts';
 
@@ -20,10 +20,10 @@ const readUsage = ({ inputTokens, outputTokens }: LanguageModelV3Usage): Usage |
     : null;
 
 function finishOf({ unified, raw }: Part<'finish'>['finishReason']): ModelReply['finish'] {
-  if (unified === 'error')
-    throw new ModelFailure('PROVIDER', `The provider ended the answer with "${raw ?? unified}".`);
   // The SDK makes up this ending for a stream that just stopped.
   if (unified === 'other' && raw === undefined) throw interruption();
+  // Some servers call a normal ending `eos`, which the SDK does not know.
+  if (unified === 'error' || (unified === 'other' && !raw?.startsWith('eos'))) return { gaveUp: raw ?? unified };
   return unified === 'length' || unified === 'content-filter' ? unified : 'stop';
 }
 

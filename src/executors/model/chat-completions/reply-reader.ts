@@ -2,7 +2,7 @@ import type { EventSourceMessage } from 'eventsource-parser';
 import type { Usage } from '../../../domain/cost.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../../domain/json.ts';
 import { toUsd } from '../../../domain/money.ts';
-import { interruption, ModelFailure, parseBody, providerFailure } from '../failures.ts';
+import { interruption, parseBody, providerFailure } from '../failures.ts';
 import { type ModelReply, type OutputListener, type RequestedCall, tokenCount } from '../model-client.ts';
 
 const NOTHING: JsonObject = Object.freeze({});
@@ -27,6 +27,13 @@ function readUsage(usage: JsonObject): Usage | null {
     cacheWriteTokens: tokenCount(input.cache_write_tokens),
     reasoningTokens,
   };
+}
+
+/** Servers have many words for a normal ending, so only the others are listed. */
+function finishOf(reason: string): ModelReply['finish'] {
+  if (reason === 'length' || reason === 'model_length') return 'length';
+  if (reason === 'content_filter') return 'content-filter';
+  return ['error', 'abort', 'insufficient_system_resource'].includes(reason) ? { gaveUp: reason } : 'stop';
 }
 
 interface CallDraft {
@@ -82,7 +89,7 @@ export class ReplyReader {
     if (!this.isAnswered) throw interruption();
     const cost = this.#cost;
     return {
-      finish: this.#finish === 'length' ? 'length' : this.#finish === 'content_filter' ? 'content-filter' : 'stop',
+      finish: finishOf(this.#finish),
       calls: this.#calls.filter((call) => call.name || call.input).map((call, index) => this.#finishCall(call, index)),
       usage: this.#usage,
       reportedUsd: typeof cost === 'number' && cost >= 0 && cost < MAX_PLAUSIBLE_USD ? toUsd(cost) : undefined,
@@ -99,9 +106,6 @@ export class ReplyReader {
     if (Array.isArray(delta.tool_calls)) for (const call of delta.tool_calls) this.#readCall(objectIn(call));
 
     if (choice.error) throw providerFailure(choice);
-    if (choice.finish_reason === 'error' || choice.finish_reason === 'abort') {
-      throw new ModelFailure('PROVIDER', `The provider ended the answer with the reason "${choice.finish_reason}".`);
-    }
     this.#finish = textIn(choice.finish_reason) || this.#finish;
   }
 

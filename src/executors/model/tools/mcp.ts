@@ -1,41 +1,32 @@
-import { createHash } from 'node:crypto';
 import { addAbortListener } from 'node:events';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import {
   type CallToolResult,
-  type ContentBlock,
   McpError,
   type Tool as McpTool,
   ToolListChangedNotificationSchema,
 } from '@modelcontextprotocol/sdk/types.js';
 import type { McpServer } from '../../../config/tools.ts';
 import { messageOf, RunFailure } from '../../../domain/errors.ts';
-import type { JsonObject } from '../../../domain/json.ts';
 import type { Log } from '../../../domain/log.ts';
-import { transportTo } from './mcp-transport.ts';
+import { type CallTool, offeredTools } from './mcp-tools.ts';
+import { isSessionLost, transportTo } from './mcp-transport.ts';
 import type { Tool } from './tool.ts';
 
 const MAX_TOOL_PAGES = 100;
-const MAX_NAME_LENGTH = 64;
+const KEPT_STDERR_LENGTH = 2000;
 
-/** MCP allows names that providers do not. */
-function offeredName(server: string, tool: string): string {
-  const name = `${server}__${tool}`.replace(/[^\w-]/g, '_');
-  if (name.length <= MAX_NAME_LENGTH) return name;
-  return `${name.slice(0, MAX_NAME_LENGTH - 9)}_${createHash('sha256').update(tool).digest('hex').slice(0, 8)}`;
-}
-
-function textOf(block: ContentBlock): string {
-  if (block.type === 'text') return block.text;
-  if (block.type === 'resource_link') return `[${block.name}](${block.uri})`;
-  return block.type === 'resource' && 'text' in block.resource ? block.resource.text : `[${block.type} left out]`;
+interface Link {
+  readonly client: Client;
+  readonly connected: Promise<void>;
+  isProbing: boolean;
 }
 
 /** One MCP server. It is connected at first use, and again after it has gone away. */
 export class McpConnection {
-  #client: Client | undefined;
-  #connected: Promise<Client> | undefined;
+  #link: Link | undefined;
   #tools: Promise<Tool[]> | undefined;
+  #stderr = '';
 
   constructor(
     private readonly name: string,
@@ -45,10 +36,13 @@ export class McpConnection {
 
   /** A run that is stopped leaves at once, while the connection goes on for the others. */
   tools(signal: AbortSignal): Promise<Tool[]> {
-    this.#tools ??= this.#list().catch((error) => {
-      void this.close();
-      throw new RunFailure('EXECUTOR_UNAVAILABLE', `The MCP server "${this.name}" cannot be used: ${messageOf(error)}`);
-    });
+    this.#tools ??= this.#use(listTools)
+      .then((listed) => offeredTools(this.name, this.server, listed, this.#call))
+      .catch((error) => {
+        this.#tools = undefined;
+        const cause = messageOf(error instanceof Error && error.cause ? error.cause : error);
+        throw new RunFailure('EXECUTOR_UNAVAILABLE', `The MCP server "${this.name}" cannot be used: ${cause}`);
+      });
     const tools = this.#tools;
     return new Promise((resolve, reject) => {
       const listener = addAbortListener(signal, () => reject(signal.reason));
@@ -56,74 +50,82 @@ export class McpConnection {
     });
   }
 
-  async close(): Promise<void> {
-    const client = this.#client;
-    this.#forget(client);
-    await client?.close().catch(() => this.log.warn({ mcpServer: this.name }, 'An MCP server did not close cleanly'));
+  async close(link = this.#link): Promise<void> {
+    if (link && this.#forget(link)) await link.client.close();
   }
 
-  #forget(client: Client | undefined): void {
-    if (client !== this.#client) return;
-    this.#client = undefined;
-    this.#connected = undefined;
-    this.#tools = undefined;
+  readonly #call: CallTool = (name, input, signal) => {
+    const options = { signal, timeout: this.server.timeoutSeconds * 1000 };
+    return this.#use(
+      (client) => client.callTool({ name, arguments: input }, undefined, options) as Promise<CallToolResult>,
+    );
+  };
+
+  /** A request is repeated only when the server turned it away unread. */
+  async #use<Result>(request: (client: Client) => Promise<Result>, mayRepeat = true): Promise<Result> {
+    this.#link ??= this.#connect();
+    const link = this.#link;
+    await link.connected;
+    try {
+      return await request(link.client);
+    } catch (error) {
+      if (!mayRepeat || !isSessionLost(error) || !link.client.transport?.sessionId) throw error;
+      void this.close(link);
+      return this.#use(request, false);
+    }
   }
 
-  #connect(): Promise<Client> {
-    if (this.#connected) return this.#connected;
+  #connect(): Link {
+    this.#stderr = '';
+    const transport = transportTo(this.server, (text) => {
+      this.#stderr = (this.#stderr + text).slice(-KEPT_STDERR_LENGTH);
+    });
     const client = new Client({ name: 'threadhost', version: '1' });
-    client.onclose = () => this.#forget(client);
+    const link: Link = { client, connected: client.connect(transport), isProbing: true };
+    link.connected.then(
+      () => {
+        link.isProbing = false;
+      },
+      () => this.#lose(link),
+    );
+    client.onclose = () => this.#lose(link);
+    client.onerror = () => void this.#probe(link);
     client.setNotificationHandler(ToolListChangedNotificationSchema, () => {
       this.#tools = undefined;
     });
-    this.#client = client;
-    this.#connected = transportTo(this.server).then(async (transport) => {
-      await client.connect(transport);
-      return client;
-    });
-    return this.#connected;
+    return link;
   }
 
-  async #list(): Promise<Tool[]> {
-    const client = await this.#connect();
-    const listed: McpTool[] = [];
-    let cursor: string | undefined;
-    for (let pages = 0; pages === 0 || cursor; pages++) {
-      if (pages === MAX_TOOL_PAGES) throw new Error(`Its list of tools has more than ${MAX_TOOL_PAGES} pages.`);
-      const page = await client.listTools({ cursor });
-      listed.push(...page.tools);
-      cursor = page.nextCursor;
-    }
-    const names = listed.map(({ name }) => name);
-    const { tools: wanted = names, effects } = this.server;
-    const missing = [...wanted, ...Object.keys(effects)].find((name) => !names.includes(name));
-    if (missing) throw new Error(`It has no tool "${missing}". Its tools are ${names.join(', ')}.`);
-    return listed.filter(({ name }) => wanted.includes(name)).map((tool) => this.#toTool(tool));
+  /** When an HTTP server dies, the SDK leaves its calls waiting for their timeout. Closing ends them. */
+  async #probe(link: Link): Promise<void> {
+    if (link.isProbing || link !== this.#link) return;
+    link.isProbing = true;
+    await link.client.ping().catch((error) => (error instanceof McpError ? undefined : this.close(link)));
+    link.isProbing = false;
   }
 
-  #toTool({ name, description = '', inputSchema }: McpTool): Tool {
-    const { effects } = this.server;
-    return {
-      offer: { name: offeredName(this.name, name), description, inputSchema: inputSchema as JsonObject },
-      // A server's own read-only hint is not trusted: only the configuration can waive an approval.
-      effect: (Object.hasOwn(effects, name) && effects[name]) || 'other',
-      check: (value) => ({ value }),
-      run: (input, { signal }) => this.#call(name, input as JsonObject, signal),
-    };
+  #lose(link: Link): void {
+    if (this.#forget(link))
+      this.log.warn({ mcpServer: this.name, stderr: this.#stderr }, 'An MCP server has gone away');
   }
 
-  async #call(name: string, input: JsonObject, signal: AbortSignal): Promise<unknown> {
-    const options = { signal, timeout: this.server.timeoutSeconds * 1000 };
-    const result = await this.#connect()
-      .then((client) => client.callTool({ name, arguments: input }, undefined, options))
-      .catch((error) => {
-        // An HTTP server that restarted has forgotten the session. The call is not repeated, but the next one connects anew.
-        if (!(error instanceof McpError) && !signal.aborted) void this.close();
-        throw error;
-      });
-    const { content, structuredContent, isError } = result as CallToolResult;
-    const text = content.map(textOf).join('\n');
-    if (isError) throw new Error(text);
-    return structuredContent ?? text;
+  /** False if it was forgotten already. */
+  #forget(link: Link): boolean {
+    if (link !== this.#link) return false;
+    this.#link = undefined;
+    this.#tools = undefined;
+    return true;
   }
+}
+
+async function listTools(client: Client): Promise<McpTool[]> {
+  const listed: McpTool[] = [];
+  let cursor: string | undefined;
+  for (let pages = 0; pages === 0 || cursor; pages++) {
+    if (pages === MAX_TOOL_PAGES) throw new Error(`Its list of tools has more than ${MAX_TOOL_PAGES} pages.`);
+    const page = await client.listTools({ cursor });
+    listed.push(...page.tools);
+    cursor = page.nextCursor;
+  }
+  return listed;
 }

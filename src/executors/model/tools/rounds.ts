@@ -157,7 +157,7 @@ export class ToolRounds {
       this.#end(call, 'COMPLETED', output, answer);
     } catch (error) {
       execution.signal.throwIfAborted();
-      this.#end(call, 'FAILED', messageOf(error), answer);
+      this.#end(call, 'FAILED', messageOf(error) || 'The tool failed.', answer);
     }
   }
 
