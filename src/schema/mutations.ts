@@ -15,7 +15,10 @@ const UserErrorCode = namedEnum<RefusalCode>('UserErrorCode', 'Why a mutation wa
   LIMIT_EXCEEDED: 'It is past the limit that the message names.',
 });
 
-const UserError = builder.objectRef<Refusal>('UserError').implement({
+/** Not the Refusal itself, because graphql-js throws any value that is an Error. */
+type Refused = Pick<Refusal, 'code' | 'message' | 'field'>;
+
+const UserError = builder.objectRef<Refused>('UserError').implement({
   description: 'A refusal that a caller can act on. A bad token or a server fault is a GraphQL error instead.',
   fields: (t) => ({
     code: t.expose('code', { type: UserErrorCode, description: 'The kind of refusal.' }),
@@ -45,7 +48,7 @@ export function addMutation<Fields extends InputFieldMap, Result extends object>
 ): void {
   const typeName = name.charAt(0).toUpperCase() + name.slice(1);
   const Input = builder.inputType(`${typeName}Input`, { description: `The input of ${name}.`, fields: mutation.input });
-  const Payload = builder.objectRef<{ refusal?: Refusal }>(`${typeName}Payload`).implement({
+  const Payload = builder.objectRef<{ refusal?: Refused }>(`${typeName}Payload`).implement({
     description: `The result of ${name}.`,
     fields: (t) => ({
       ...mutation.payload(t as never),
@@ -62,9 +65,9 @@ export function addMutation<Fields extends InputFieldMap, Result extends object>
       type: Payload,
       args: { input: t.arg({ type: Input, required: true, description: 'What to do.' }) },
       resolve: (_, args, context) =>
-        mutation.resolve((args as { input: never }).input, context).catch((refusal) => {
-          if (refusal instanceof Refusal) return { refusal };
-          throw refusal;
+        mutation.resolve((args as { input: never }).input, context).catch((error) => {
+          if (!(error instanceof Refusal)) throw error;
+          return { refusal: { code: error.code, message: error.message, field: error.field } };
         }),
     }),
   );

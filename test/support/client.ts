@@ -25,7 +25,7 @@ export const isOver = ({ status }: { status: string }) => ['COMPLETED', 'FAILED'
 export type TestClient = ReturnType<typeof createTestClient>;
 
 /**
- * A caller of the public API, with one method for each mutation. A UserError or a GraphQL error is thrown with its
+ * A caller of the public API, with one method for each mutation. A UserError, or a query's error, is thrown with its
  * `code`. `open` gathers what has to be closed, for this client and those derived from it.
  */
 export function createTestClient(url: string, token: string, open = new Set<() => void>()) {
@@ -73,7 +73,10 @@ export function createTestClient(url: string, token: string, open = new Set<() =
   const mutation =
     <Result extends Payload, Input>(document: TypedDocumentNode<{ payload: Result }, { input: Input }>) =>
     async (input: Input) => {
-      const { payload } = await request(document, { input });
+      const { data, errors } = await send(document, { input });
+      // With no `code`, so that a GraphQL error cannot pass for a UserError.
+      if (errors) throw new Error(`${errors[0]?.extensions?.code}: ${errors[0]?.message}`);
+      const { payload } = data;
       const [refusal] = payload.userErrors;
       if (refusal) throw Object.assign(new Error(refusal.message), refusal);
       return payload as Accepted<Result>;
