@@ -243,3 +243,20 @@ CREATE INDEX "Token_revokedAt_idx" ON "Token"("revokedAt");
 -- CreateIndex
 CREATE INDEX "Token_tenant_id_idx" ON "Token"("tenant", "id");
 
+-- Fixed estimates for the planner, so that a list of runs takes its narrowest index however the data has grown.
+-- Each gives the index's rows, then the rows that share its first column, its first two, and so on.
+ANALYZE sqlite_schema;
+INSERT INTO sqlite_stat1 (tbl, idx, stat) VALUES
+    ('Run', 'sqlite_autoindex_Run_1', '1000000 1'),
+    ('Run', 'Run_tenant_createdAt_id_idx', '1000000 100000 1 1'),
+    ('Run', 'Run_tenant_settledAt_id_idx', '1000000 100000 1 1'),
+    ('Run', 'Run_tenant_agentName_createdAt_id_idx', '1000000 100000 20000 1 1'),
+    ('Run', 'Run_tenant_modelId_createdAt_id_idx', '1000000 100000 20000 1 1'),
+    ('Run', 'Run_tenant_kind_createdAt_id_idx', '100000 10000 1000 1 1'),
+    ('Run', 'Run_tenant_status_createdAt_id_idx', '10000 1000 200 1 1'),
+    ('Run', 'Run_tenant_ownerId_createdAt_id_idx', '1000000 100000 100 1 1'),
+    ('Run', 'Run_threadId_tenant_createdAt_id_idx', '1000000 10 10 1 1'),
+    ('Run', 'Run_parentId_idx', '100000 3'),
+    ('Run', 'Run_dueAt_idx', '100 1'),
+    ('Run', 'Run_unfinished_idx', '100 1');
+ANALYZE sqlite_schema;
