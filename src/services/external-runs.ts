@@ -2,6 +2,7 @@ import { priceSpend } from '../config/pricing.ts';
 import { NO_USAGE, USAGE_FIELDS, type Usage } from '../domain/cost.ts';
 import { Refusal, type RunError } from '../domain/errors.ts';
 import { isFinal, type Run, type RunStatus } from '../domain/records.ts';
+import type { Draft } from '../domain/rules/draft.ts';
 import {
   appendExternalOutput,
   type Completion,
@@ -10,6 +11,7 @@ import {
 } from '../domain/rules/external.ts';
 import { checkName, checkText } from '../domain/sizes.ts';
 import type { Viewer } from '../domain/viewer.ts';
+import { withoutSecrets } from '../worker/secrets.ts';
 import { locate, needScope, WRITERS } from './access.ts';
 import { checkCount, invalid, toAmount } from './inputs.ts';
 import type { Optional, Parts } from './parts.ts';
@@ -61,10 +63,14 @@ function toCompletion({ config }: Parts, run: Run, input: CompleteInput): Comple
   const hasSpend = modelId !== null || usage !== null || reportedUsd !== undefined;
   const charge = hasSpend ? priceSpend(config, { modelId, usage, reportedUsd }) : null;
   const digest = digestOfInput({ status, error, output, completedAt, modelId, usage, reportedUsd });
-  return { status, error: error && { code: error.code, message: error.message }, output, completedAt, charge, digest };
+  return { status, error: error && withoutSecrets(config, error), output, completedAt, charge, digest };
 }
 
-const alreadyClosed = () => new Refusal('CONFLICT', 'The run is already closed.', 'runId');
+const alreadyClosed = ({ status, errorCode }: Run) =>
+  new Refusal('CONFLICT', `The run is already ${status}${errorCode ? ` (${errorCode})` : ''}.`, 'runId');
+
+/** A thread's head drops a run once it is closed. */
+const isOpen = (draft: Draft, runId: string): boolean => draft.runs.get(runId)?.status === 'RUNNING';
 
 /** Runs that the caller executes elsewhere, and records here. */
 export function createExternalRunService(parts: Parts) {
@@ -95,10 +101,11 @@ export function createExternalRunService(parts: Parts) {
 
     async append(viewer: Viewer, { runId, text, offset = null }: AppendInput) {
       const { scope } = await locateExternal(viewer, runId);
-      const run = await store.writer.apply(scope, (draft) => {
-        if (isFinal(draft.runs.get(runId)?.status ?? 'COMPLETED')) throw alreadyClosed();
-        return appendExternalOutput(draft, runId, text, offset);
-      });
+      const run = await store.writer.apply(
+        scope,
+        (draft) => isOpen(draft, runId) && appendExternalOutput(draft, runId, text, offset),
+      );
+      if (!run) throw alreadyClosed(await startedRun(parts, viewer.tenant, runId));
       return { run };
     },
 
@@ -106,12 +113,13 @@ export function createExternalRunService(parts: Parts) {
       const { item, scope } = await locateExternal(viewer, input.runId);
       const completion = toCompletion(parts, item, input);
       if (!isFinal(item.status)) {
-        await store.writer.apply(scope, (draft) => {
-          if (!isFinal(draft.runs.get(item.id)?.status ?? 'COMPLETED')) completeExternalRun(draft, item.id, completion);
-        });
+        await store.writer.apply(
+          scope,
+          (draft) => isOpen(draft, item.id) && completeExternalRun(draft, item.id, completion),
+        );
       }
       const run = await startedRun(parts, viewer.tenant, item.id);
-      if (run.completionDigest !== completion.digest) throw alreadyClosed();
+      if (run.completionDigest !== completion.digest) throw alreadyClosed(run);
       return { run };
     },
   };

@@ -1,6 +1,11 @@
 import { type Context, context, type Span, SpanStatusCode, trace } from '@opentelemetry/api';
+import { costOf } from '../domain/cost.ts';
+import type { RunErrorCode } from '../domain/errors.ts';
 import type { Output } from '../domain/output.ts';
-import { errorOf, type Run } from '../domain/records.ts';
+import type { Run } from '../domain/records.ts';
+
+/** Only the code, because an error's message can quote a prompt. */
+const failure = (code: RunErrorCode) => ({ code: SpanStatusCode.ERROR, message: code });
 
 /** A `run` span for an attempt, with a `model_call` span for each call. They cost nothing until an SDK is registered. */
 export class RunSpans {
@@ -37,16 +42,19 @@ export class RunSpans {
       });
       this.#endCall();
     } else if (output.type === 'failed-try') {
-      this.#call?.setStatus({ code: SpanStatusCode.ERROR, message: output.error.code });
+      this.#call?.setStatus(failure(output.error.code));
       this.#endCall();
     }
   }
 
   end(closed: Run | null): void {
+    if (closed && this.#run.isRecording()) {
+      const usd = costOf(closed.charges)?.usd ?? undefined;
+      this.#run.setAttributes({ 'threadhost.run.status': closed.status, 'threadhost.run.cost_usd': usd });
+      // A call that is still open failed with its run.
+      if (closed.errorCode) for (const span of [this.#call, this.#run]) span?.setStatus(failure(closed.errorCode));
+    }
     this.#endCall();
-    const error = closed && errorOf(closed);
-    if (closed) this.#run.setAttribute('threadhost.run.status', closed.status);
-    if (error) this.#run.setStatus({ code: SpanStatusCode.ERROR, message: error.code });
     this.#run.end();
   }
 

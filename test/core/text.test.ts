@@ -34,7 +34,8 @@ describe.each(Object.entries(TEXTS))('%s', (_, text: any) => {
     expect(JSON.stringify(thread.metadata)).toBe(JSON.stringify({ [text]: text }));
     expect(await conversationOf(server, threadId)).toEqual([text, text]);
     expect(thread.messages.nodes).toMatchObject([{ clientMessageId: text }, { parts: [{ output: text }, { text }] }]);
-    expect(model.requests[1]).toMatchObject({ prompt: text, toolResults: [text] });
+    // Providers refuse a lone surrogate, so a model gets U+FFFD in its place.
+    expect(model.requests[1]).toMatchObject({ prompt: text.toWellFormed(), toolResults: [text.toWellFormed()] });
     const state = Object.entries((await stateOf(server, threadId)) as object).map((entry) => JSON.stringify(entry));
     expect(state.sort()).toEqual(
       [

@@ -1,0 +1,63 @@
+// Prints one JSON line for each workload, then the targets that those lines decide. See docs/performance.md.
+import os from 'node:os';
+import { parseArgs } from 'node:util';
+import { withBench } from './harness/bench.mjs';
+import { threadhostDriver } from './harness/threadhost.mjs';
+import { judge } from './targets.mjs';
+import { measureFailover, measurePostgres } from './workloads/cluster.mjs';
+import { measureDisk } from './workloads/disk.mjs';
+import { measureSoak, measureStorage } from './workloads/growth.mjs';
+import { measurePaced, measureReplay, measureTasks } from './workloads/streams.mjs';
+import { measureFanOut, measureIdleSubscriptions } from './workloads/subscribers.mjs';
+import { measureTurns } from './workloads/turns.mjs';
+
+const peer = (name) => async (bench) => {
+  const driver = await import(`./peers/${name}/driver.mjs`);
+  await driver.install?.();
+  await driver.build?.();
+  return measureTurns(bench, driver);
+};
+
+const WORKLOADS = {
+  disk: measureDisk,
+  direct: peer('direct'),
+  langgraph: peer('langgraph'),
+  mastra: peer('mastra'),
+  threadhost: (bench) => measureTurns(bench, threadhostDriver()),
+  aiSdk: (bench) => measureTurns(bench, threadhostDriver({ aiSdk: true })),
+  storage: measureStorage,
+  fanOut: measureFanOut,
+  idle: measureIdleSubscriptions,
+  paced: measurePaced,
+  tasks: measureTasks,
+  replay: measureReplay,
+  postgres: measurePostgres,
+  failover: measureFailover,
+  ledger: async ({ quick }) => (await import('./ledger.ts')).measureLedger(quick ? { runs: 20_000 } : {}),
+  soak: measureSoak,
+};
+
+const { values: flags, positionals } = parseArgs({ allowPositionals: true, options: { quick: { type: 'boolean' } } });
+if (positionals.some((name) => !Object.hasOwn(WORKLOADS, name))) {
+  console.error(`Usage: npm run bench -- [--quick] [${Object.keys(WORKLOADS).join(' | ')}]...`);
+  process.exit(2);
+}
+// Leaving this way ends the servers that were launched.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+
+const rounded = (_, value) =>
+  typeof value === 'number' && !Number.isInteger(value) ? Number(value.toPrecision(3)) : value;
+const print = (line) => console.log(JSON.stringify(line, rounded));
+
+print({ node: process.version, cpu: os.cpus()[0].model, cores: os.availableParallelism(), load: os.loadavg()[0] });
+const results = {};
+for (const name of positionals.length > 0 ? positionals : Object.keys(WORKLOADS)) {
+  try {
+    results[name] = await withBench(flags, WORKLOADS[name]);
+    print({ [name]: results[name] });
+  } catch (error) {
+    console.error(`${name} failed:`, error);
+    process.exitCode = 1;
+  }
+}
+console.table(judge(results));

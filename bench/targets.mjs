@@ -1,0 +1,60 @@
+const atLeast = (bound) => ({ target: `>= ${bound}`, holds: (value) => value >= bound });
+const atMost = (bound) => ({ target: `<= ${bound}`, holds: (value) => value <= bound });
+
+const rate = ({ concurrent }) => concurrent.runsPerSecond;
+const fasterPeer = ({ langgraph, mastra }) => Math.max(rate(langgraph), rate(mastra));
+
+/** Threadhost's figure as a share of the better peer's, where less is better. */
+const shareOfPeer = (read) => (all) => read(all.threadhost) / Math.min(read(all.langgraph), read(all.mastra));
+
+const TARGETS = [
+  ['Runs a second, times the faster peer', atLeast(5), (all) => rate(all.threadhost) / fasterPeer(all)],
+  ['The same through the AI SDK', atLeast(3), (all) => rate(all.aiSdk) / fasterPeer(all)],
+  ['The same on PostgreSQL', atLeast(2), (all) => all.postgres.all.runsPerSecond / fasterPeer(all)],
+  ['  with one worker process', atLeast(2), (all) => all.postgres.oneWorker.runsPerSecond / fasterPeer(all)],
+  ['  with two', atLeast(2), (all) => all.postgres.twoWorkers.runsPerSecond / fasterPeer(all)],
+  ['First token p50, share of the better peer', atMost(0.5), shareOfPeer(({ single }) => single.firstTokenMs.p50)],
+  ['First token p95, share', atMost(0.5), shareOfPeer(({ single }) => single.firstTokenMs.p95)],
+  ['Turn 200, share', atMost(0.25), shareOfPeer(({ long }) => long.lastTurnMs)],
+  ['Start-up, share', atMost(1), shareOfPeer(({ startupMs }) => startupMs)],
+  ['Idle memory, share', atMost(1), shareOfPeer(({ idleRssMiB }) => idleRssMiB)],
+  ['Memory after the load, share', atMost(1), shareOfPeer(({ concurrent }) => concurrent.rssMiB)],
+  ['Memory in the soak, minute 10 over minute 2', atMost(1.1), ({ soak }) => soak.rssMiB[9] / soak.rssMiB[1]],
+  ['Stored MB after 200 turns', atMost(1.5), ({ threadhost }) => threadhost.long.diskBytes / 1e6],
+  ['Stored bytes, for ten times the turns', atMost(11), ({ storage }) => storage.bytesRatio],
+  ['Reading the state, turn 2,000 over turn 20', atMost(2), ({ storage }) => storage.stateReadRatio],
+  ['Fan-out CPU, times raw ws', atMost(3), ({ fanOut }) => fanOut.ratio],
+  ['An idle subscription, kB', atMost(30), ({ idle }) => idle.kilobytesEach],
+  ['500 paced streams, p99 ms', atMost(250), ({ paced }) => paced[500].p99],
+  [
+    "A task's result, share of the first token",
+    atMost(1),
+    (all) => all.tasks.resultMs.p50 / all.threadhost.single.firstTokenMs.p50,
+  ],
+  ['Replay, for ten times the events', atMost(11), ({ replay }) => replay.wholeMs / replay.tenthMs],
+  ['Live streams during it, p99 ms', atMost(250), ({ replay }) => replay.liveDelayMs.p99],
+  ["A killed worker's task, seconds", atMost(20), ({ failover }) => failover.worstTakeoverMs / 1000],
+  ['A cancel across processes, p99 ms', atMost(1000), ({ failover }) => failover.cancelMs.p99],
+  ['A page of a million runs, times a thousand', atMost(3), ({ ledger }) => ledger.worstPageRatio],
+];
+
+const NOT_RUN = Symbol('not run');
+
+/** A target whose workloads were not run is left out. */
+export function judge(results) {
+  const all = new Proxy(results, {
+    get(_, name) {
+      if (name in results) return results[name];
+      throw NOT_RUN;
+    },
+  });
+  return TARGETS.flatMap(([measure, { target, holds }, read]) => {
+    try {
+      const value = read(all);
+      return { measure, value: Number(value.toPrecision(3)), target, met: holds(value) };
+    } catch (error) {
+      if (error === NOT_RUN) return [];
+      throw error;
+    }
+  });
+}

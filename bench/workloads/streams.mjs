@@ -1,0 +1,76 @@
+// How long text takes from the model to a subscriber.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { repeat, spread, timed, times } from '../harness/sampling.mjs';
+import { clockMs } from '../harness/script.mjs';
+import { EVENTS, follow, streamAnswer } from '../harness/threadhost.mjs';
+import { treeUsage } from '../harness/usage.mjs';
+
+const RAMP_MS = 2000;
+const TASKS = 'subscription ($threadId: ID!) { taskUpdates(threadId: $threadId) { value } }';
+
+/** Resolves with each chunk's delay. The streams start over two seconds, each with its own socket. */
+async function pacedStreams(api, count, seconds) {
+  const sessions = await repeat({ count, lanes: 16 }, () => api.spawn('paced'));
+  const delays = [];
+  const onText = (text) => {
+    const now = clockMs();
+    for (const sent of text.trim().split(' ')) delays.push(now - Number(sent));
+  };
+  await Promise.all(
+    sessions.map(async (session, at) => {
+      await sleep((at * RAMP_MS) / count);
+      await streamAnswer(api, api.openSocket(), session, String(seconds), onText);
+    }),
+  );
+  if (delays.length !== count * seconds * 20) throw new Error(`${delays.length} chunks arrived, which is not all.`);
+  return delays;
+}
+
+export async function measurePaced(bench) {
+  const { api } = await bench.threadhost();
+  await pacedStreams(api, 100, 2);
+  const results = {};
+  for (const count of [500, 1000]) results[count] = spread(await pacedStreams(api, count, bench.quick ? 4 : 15));
+  return results;
+}
+
+/** From a task's last chunk to its result at the subscriber. */
+export async function measureTasks(bench) {
+  const { api } = await bench.threadhost();
+  const socket = api.openSocket();
+  const delays = await repeat({ count: bench.quick ? 100 : 1000 }, async () => {
+    const { threadId } = await api.spawn('mock');
+    let delay;
+    const landed = follow(socket, TASKS, { threadId }, ({ value }) => {
+      delay = value && clockMs() - Number(value.split(' ').at(-1));
+      return value !== null;
+    });
+    await Promise.all([landed, api.mutate('dispatchTask', { threadId, name: 'check', agent: 'stamped', input: 'x' })]);
+    return delay;
+  });
+  return { resultMs: spread(delays.slice(delays.length / 2)) };
+}
+
+/** A log is replayed whole and from its last tenth, while twenty live streams flow. */
+export async function measureReplay(bench) {
+  const [events, keys] = [bench.quick ? 10_000 : 100_000, 100];
+  const { api, server } = await bench.threadhost();
+  const { threadId, after: start } = await api.spawn('mock');
+  await repeat({ count: events / keys }, (round) => {
+    const set = Object.fromEntries(times(keys, (at) => [`key${at}`, `value ${round}`]));
+    return api.mutate('saveState', { threadId, set });
+  });
+  const socket = api.openSocket();
+  const last = start + events;
+  const replay = (count) =>
+    timed(() => follow(socket, EVENTS, { threadId, after: last - count }, (event) => event.sequence === last));
+
+  await Promise.all([replay(events / 10), pacedStreams(api, 20, 1)]);
+  const live = pacedStreams(api, 20, bench.quick ? 4 : 15);
+  await sleep(RAMP_MS);
+  const rss = [treeUsage(server.pid).rssMiB];
+  const sampler = setInterval(() => rss.push(treeUsage(server.pid).rssMiB), 200);
+  const [tenthMs, wholeMs] = [await replay(events / 10), await replay(events)];
+  clearInterval(sampler);
+  return { events, tenthMs, wholeMs, rssGrowthMiB: Math.max(...rss) - rss[0], liveDelayMs: spread(await live) };
+}
