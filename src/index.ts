@@ -2,7 +2,7 @@ import type { ConfigInput } from './config/schema.ts';
 import type { Host, HostOptions } from './host.ts';
 
 export * from './config/define.ts';
-export { Refusal, type RefusalCode, type RunErrorCode, RunFailure, SetupError } from './domain/errors.ts';
+export { CursorGone, Refusal, type RefusalCode, type RunErrorCode, RunFailure, SetupError } from './domain/errors.ts';
 export type { ThreadEvent } from './domain/events.ts';
 export type { Log } from './domain/log.ts';
 export type { Run, Session, Thread } from './domain/records.ts';
@@ -10,6 +10,7 @@ export type { Scope, Viewer } from './domain/viewer.ts';
 export type { Host, HostOptions } from './host.ts';
 export type { Api } from './in-process.ts';
 export type { Authenticate } from './server/sign-in.ts';
+export { WriteFailed } from './store/database.ts';
 
 /** Checks the configuration, opens the database and starts the worker. Rejects with a SetupError. */
 export async function createHost(config?: ConfigInput, options?: HostOptions): Promise<Host> {

@@ -46,6 +46,35 @@ function addTokenCommands(program: Command): void {
     .action(async (id, flags) => (await import('./token.ts')).revokeToken(id, flags));
 }
 
+function addExportCommand(program: Command): void {
+  withData(program.command('export').description('write the ledger to standard output').command('runs'))
+    .description('write runs with their usage and cost, oldest first')
+    .addOption(new Option('--format <format>', 'the format').choices(['csv', 'jsonl']).default('csv'))
+    .option('--tenant <name>', 'one tenant (default: all)')
+    .option('--kind <kinds>', 'kinds, separated by commas (default: all but STEP)')
+    .option('--status <statuses>', 'statuses, separated by commas')
+    .option('--agent <name>', "one agent's runs")
+    .option('--model <id>', 'runs that this model answered')
+    .option('--thread <id>', "one thread's runs")
+    .option('--owner <id>', "one end user's runs")
+    .option('--created-from <time>', 'created at or after this time, UTC unless it has an offset')
+    .option('--created-before <time>', 'created before this time')
+    .option('--settled-from <time>', 'closed at or after this time')
+    .option('--settled-before <time>', 'closed before this time')
+    .option('--content', 'add each prompt, output and error message')
+    .option('--bom', 'begin CSV with a byte order mark, which Excel needs for UTF-8')
+    .action(async (flags) => (await import('./export.ts')).exportRuns(flags));
+}
+
+function addStorageCommands(program: Command): void {
+  withData(program.command('backup <file>'))
+    .description('copy the SQLite store, even while a server runs')
+    .action(async (file, flags) => (await import('./backup.ts')).backup(file, flags));
+  withData(program.command('transfer'))
+    .description('move a stopped SQLite store into PostgreSQL')
+    .action(async (flags) => (await import('./transfer.ts')).transfer(flags));
+}
+
 /** Each command's module is loaded when it runs, so that none pays for another. */
 export function createProgram(): Command {
   const program = new Command('threadhost')
@@ -87,5 +116,7 @@ export function createProgram(): Command {
     .action(async (agent, flags) => (await import('./chat.ts')).chat(agent, flags));
 
   addTokenCommands(program);
+  addExportCommand(program);
+  addStorageCommands(program);
   return program;
 }

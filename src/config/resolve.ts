@@ -22,6 +22,11 @@ function withAbsolutePaths(agent: Agent, folder: string): Agent {
     ...(repository && { repository: resolve(folder, repository) }),
     // A command with no slash is looked up on the PATH.
     ...(command?.includes('/') && { command: resolve(folder, command) }),
+    ...(agent.executor === 'model' && {
+      mcpServers: Object.fromEntries(
+        Object.entries(agent.mcpServers).map(([name, mcp]) => [name, { ...mcp, cwd: resolve(folder, mcp.cwd ?? '.') }]),
+      ),
+    }),
   };
 }
 

@@ -21,7 +21,6 @@ export function createConsoleFiles(): (request: IncomingMessage, response: Serve
     // Looks at the disk for each request, so a rebuild under a running server does no harm.
     dev: true,
     etag: true,
-    single: true,
     setHeaders(response, path) {
       response.setHeader('content-security-policy', POLICY);
       response.setHeader('x-content-type-options', 'nosniff');

@@ -1,7 +1,9 @@
 import { GraphQLError } from 'graphql';
 import type { Limits } from '../config/limits.ts';
-import { Refusal } from '../domain/errors.ts';
+import { CursorGone, Refusal } from '../domain/errors.ts';
 import type { Log } from '../domain/log.ts';
+import { CommitUnknown, DatabaseUnavailable, WriteFailed } from '../store/database.ts';
+import { isOutage } from '../store/outages.ts';
 
 export const requestError = (code: string, message: string): GraphQLError =>
   new GraphQLError(message, { extensions: { code } });
@@ -25,7 +27,19 @@ export class BadToken extends GraphQLError {
 export const expiredToken = (): BadToken => new BadToken('The token has expired.', true);
 export const revokedToken = (): BadToken => new BadToken('The token was revoked.', true);
 
-/** A refusal reaches the caller as it is. Any other fault goes to the log, and the caller learns nothing of it. */
+/** A database's own message can name a host or quote a row, so it goes only to the log. */
+function describeFault(fault: unknown): { code: string; message: string } {
+  if (fault instanceof WriteFailed) {
+    return { code: 'UNAVAILABLE', message: 'The database did not take the write, so nothing was written. Try again.' };
+  }
+  if (fault instanceof CommitUnknown) {
+    return { code: 'UNAVAILABLE', message: 'The database went away, and may or may not have taken the write.' };
+  }
+  if (isOutage(fault)) return { code: 'UNAVAILABLE', message: 'The database is unavailable. Try again.' };
+  return { code: 'INTERNAL_SERVER_ERROR', message: 'Unexpected error.' };
+}
+
+/** A refusal reaches the caller as it is. Any other fault goes to the log, and the caller learns only its kind. */
 export function maskError(error: unknown, log: Log): GraphQLError {
   // An error with no path is about the request itself, whatever a scalar threw to say so.
   const field = error instanceof GraphQLError && error.path ? error : undefined;
@@ -33,9 +47,13 @@ export function maskError(error: unknown, log: Log): GraphQLError {
   if (cause instanceof GraphQLError) return field ?? cause;
 
   const place = { nodes: field?.nodes, path: field?.path };
-  if (cause instanceof Refusal) return new GraphQLError(cause.message, { ...place, extensions: { code: cause.code } });
-  log.error({ err: cause, field: field?.path?.join('.') }, 'request failed');
-  return new GraphQLError('Unexpected error.', { ...place, extensions: { code: 'INTERNAL_SERVER_ERROR' } });
+  if (cause instanceof Refusal || cause instanceof CursorGone) {
+    return new GraphQLError(cause.message, { ...place, extensions: { code: cause.code } });
+  }
+  const level = cause instanceof DatabaseUnavailable || isOutage(cause) ? 'warn' : 'error';
+  log[level]({ err: cause, field: field?.path?.join('.') }, 'request failed');
+  const { code, message } = describeFault(cause);
+  return new GraphQLError(message, { ...place, extensions: { code } });
 }
 
 /** Several errors in one request, such as those of validation. */

@@ -1,13 +1,19 @@
-/** They take a newcomer through the main job, with no key and no configuration. */
+/** They take a newcomer through the main job, with no key and no configuration. Lines fit a laptop's pane. */
 export const GRAPHIQL_TABS = [
   {
     query: `# Step 1 of 3. Press the play button.
 #
-# This opens a session with the demo agent, which repeats
-# your prompt. A background task then checks the turn for
-# leaked keys. Copy the thread's id from the answer.
+# This opens a session with the demo agent,
+# which repeats your prompt. A background task
+# then checks the turn for leaked keys. Copy
+# the thread's id from the answer.
 mutation Spawn {
-  spawnSession(input: { agent: "demo", prompt: "Hello, Threadhost" }) {
+  spawnSession(
+    input: {
+      agent: "demo"
+      prompt: "Hello, Threadhost"
+    }
+  ) {
     session {
       id
       thread {
@@ -23,10 +29,12 @@ mutation Spawn {
 `,
   },
   {
-    query: `# Step 2 of 3. Paste the thread's id under Variables, and play.
+    query: `# Step 2 of 3. Paste the thread's id under
+# Variables, below, and press play.
 #
-# A subscription replays what has happened and then follows
-# live, so nothing is missed. Try threadEvents for the text.
+# A subscription replays what has happened and
+# then follows live, so nothing is missed.
+# Try threadEvents for the answer's text.
 subscription Subscribe($threadId: ID!) {
   taskUpdates(threadId: $threadId) {
     sequence
@@ -40,8 +48,10 @@ subscription Subscribe($threadId: ID!) {
     variables: '{ "threadId": "" }',
   },
   {
-    query: `# Step 3 of 3. All of it is stored, and survives a restart.
-query Query {
+    query: `# Step 3 of 3. Press play.
+#
+# All of it is stored, and survives a restart.
+query Read {
   threads(first: 1) {
     nodes {
       id

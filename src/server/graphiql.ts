@@ -27,6 +27,9 @@ const SIGN_IN_SCRIPT = `<script>
   }
 </script>`;
 
+/** GraphiQL's dragging makes a pressed tab jump from under the pointer, so that the click misses it. */
+const STEADY_TABS = '<style>.graphiql-tab { transform: none !important }</style>';
+
 const POLICY = [
   "default-src 'none'",
   "script-src 'unsafe-inline' blob:",
@@ -40,7 +43,7 @@ const POLICY = [
 
 function renderPage(): string {
   const options = { title: 'Threadhost', defaultTabs: GRAPHIQL_TABS, shouldPersistHeaders: false };
-  return renderGraphiQL(options).replace('<head>', () => `<head>${SIGN_IN_SCRIPT}`);
+  return renderGraphiQL(options).replace('<head>', () => `<head>${SIGN_IN_SCRIPT}${STEADY_TABS}`);
 }
 
 /** The page holds all of GraphiQL, 9 MB of it, so this module is loaded when a browser first asks. */

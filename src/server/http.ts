@@ -60,6 +60,10 @@ export function createHttpTransport({ operations, tokenWatch, config, log }: Gat
   }
 
   async function run(params: RequestParams, request: Request, { caller, res }: Exchange) {
+    // Yoga checks the types of the other parameters.
+    if (typeof (params.operationName ?? '') !== 'string') {
+      throw withStatus(requestError('BAD_REQUEST', 'The operationName must be a string.'), { status: 400 });
+    }
     const operation = operations.prepare(params, caller);
     const type = operation.prepared.operation.operation;
     if (type === 'mutation' && request.method !== 'POST') {

@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import type { GraphQLError } from 'graphql';
 import type { Plugin } from 'graphql-yoga';
 import type { Limits } from '../config/limits.ts';
-import { overLimit } from './errors.ts';
+import { overLimit, requestError } from './errors.ts';
 
 function tooLarge(limits: Limits): GraphQLError {
   const error = overLimit(limits, 'requestBytes', 'The request is too large');
@@ -13,10 +13,14 @@ function tooLarge(limits: Limits): GraphQLError {
 async function readWithin(limits: Limits, request: IncomingMessage): Promise<Buffer<ArrayBuffer>> {
   const chunks: Buffer[] = [];
   let bytes = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-    bytes += chunk.length;
-    if (bytes > limits.requestBytes) break;
-    chunks.push(chunk);
+  try {
+    for await (const chunk of request.iterator({ destroyOnReturn: false })) {
+      bytes += chunk.length;
+      if (bytes > limits.requestBytes) break;
+      chunks.push(chunk);
+    }
+  } catch {
+    throw requestError('BAD_REQUEST', 'The request broke off.');
   }
   if (bytes <= limits.requestBytes) return Buffer.concat(chunks);
   // The rest is thrown away, so that the client gets to read the refusal.

@@ -15,6 +15,7 @@ const STATUS_OF_CODE: Readonly<Record<string, number>> = {
 const HEADERS_OF_STATUS: Readonly<Record<number, OutgoingHttpHeaders>> = {
   401: { 'www-authenticate': 'Bearer' },
   429: { 'retry-after': '1' },
+  503: { 'retry-after': '1' },
 };
 
 const statusOf = (error: GraphQLError): number => STATUS_OF_CODE[String(error.extensions.code)] ?? 500;
