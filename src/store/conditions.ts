@@ -16,15 +16,11 @@ export const allOf = (...conditions: Maybe<Sql>[]): Sql =>
 export const equals = (column: string, value: Maybe<string>): Sql | null =>
   value == null ? null : sql`${raw(quote(column))} = ${escapeText(value)}`;
 
-/** The same test, in a form that no index can serve. */
-const equalsUnindexed: typeof equals = (column, value) =>
-  value == null ? null : sql`${raw(quote(column))} || '' = ${escapeText(value)}`;
-
 /** The column's index leaves out its commonest value, and a planner takes it only when told so in those words. */
-function oneOf(column: string, values: Maybe<readonly string[]>, commonest: string | null): Sql | null {
+function oneOf(column: string, values: Maybe<readonly string[]>, commonest: string): Sql | null {
   if (values == null) return null;
   if (values.length === 0) return raw('1 = 0');
-  const isRare = commonest !== null && !values.includes(commonest);
+  const isRare = !values.includes(commonest);
   return allOf(
     sql`${raw(column)} IN (${join([...new Set(values)])})`,
     isRare ? raw(`${column} <> '${commonest}'`) : null,
@@ -57,26 +53,18 @@ export interface RunFilter {
 export const runOrderOf = ({ settledFrom, settledBefore }: RunFilter) =>
   [(settledFrom ?? settledBefore) ? 'settledAt' : 'createdAt', 'id'] as const;
 
-export function runsMatching(viewer: Viewer, filter: RunFilter): Sql {
-  // SQLite cannot tell which index is the narrowest, so a thread, or else an owner, leaves it no other choice.
-  const hasThread = (viewer.threadId ?? filter.threadId) != null;
-  const isNarrow = hasThread || (viewer.ownerId ?? filter.ownerId) != null;
-  const ownerEquals = hasThread ? equalsUnindexed : equals;
-  const nameEquals = isNarrow ? equalsUnindexed : equals;
-  return allOf(
-    equals('tenant', viewer.tenant),
-    ...[viewer, filter].flatMap(({ threadId, ownerId }) => [
-      equals('threadId', threadId),
-      ownerEquals('ownerId', ownerId),
-    ]),
+export const runsMatching = (viewer: Viewer, filter: RunFilter): Sql =>
+  allOf(
+    reachOf(viewer),
     unlessHidden(viewer),
-    oneOf('kind', filter.kinds, isNarrow ? null : 'TURN') ?? raw(`kind <> 'STEP'`),
-    oneOf('status', filter.statuses, isNarrow ? null : 'COMPLETED'),
-    nameEquals('agentName', filter.agent),
-    nameEquals('modelId', filter.modelId),
+    oneOf('kind', filter.kinds, 'TURN') ?? raw(`kind <> 'STEP'`),
+    oneOf('status', filter.statuses, 'COMPLETED'),
+    equals('agentName', filter.agent),
+    equals('modelId', filter.modelId),
+    equals('threadId', filter.threadId),
+    equals('ownerId', filter.ownerId),
     compare('createdAt', '>=', filter.createdFrom),
     compare('createdAt', '<', filter.createdBefore),
     compare('settledAt', '>=', filter.settledFrom),
     compare('settledAt', '<', filter.settledBefore),
   );
-}

@@ -1,8 +1,9 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { raw } from '@prisma/client/runtime/client';
 import { LRUCache } from 'lru-cache';
 import type { Config } from '../config/schema.ts';
 import type { Refusal } from '../domain/errors.ts';
-import { addUsd, type Usd } from '../domain/money.ts';
+import { addUsd, Exact, hasReached, type Usd } from '../domain/money.ts';
 import type { Commit } from '../domain/rules/commit.ts';
 import { budgetRefusal } from '../domain/rules/spend.ts';
 import type { Database } from './database.ts';
@@ -13,8 +14,13 @@ const MAX_AGE_MS = 1000;
 /** No transaction stays open this long, so the ledger before then is complete and is added up only once. */
 const SETTLED_MS = 5 * 60_000;
 
+/** SQLite blocks while it adds, so a month is added up a day at a time. */
+const SLICE_MS = 86_400_000;
+
+const startOfDay = (now: Date) => new Date(now).setUTCHours(0, 0, 0, 0);
+
 const PERIODS = [
-  { key: 'dayUsd', name: 'daily', start: (now: Date) => new Date(now).setUTCHours(0, 0, 0, 0) },
+  { key: 'dayUsd', name: 'daily', start: startOfDay },
   { key: 'monthUsd', name: 'monthly', start: (now: Date) => Date.UTC(now.getUTCFullYear(), now.getUTCMonth()) },
 ] as const;
 
@@ -24,11 +30,24 @@ interface Settled {
   readonly usd: Usd | null;
 }
 
+interface Standing {
+  readonly refusal: Refusal | null;
+  /** What is left of the tightest budget. Null when no further spend can change the standing. */
+  readonly room: Usd | null;
+}
+
+interface Reading {
+  readonly day: number;
+  readonly standing: Promise<Standing>;
+  /** By this process, since the read began. The read may include some of it. */
+  spentSince: Usd | null;
+}
+
 /** What spans a tenant's threads. It is read from committed rows, up to a second old, and never locked. */
 export class TenantMeter {
   readonly #settled = new LRUCache<string, Settled>({ max: 20_000 });
   readonly #refusals = new LRUCache<string, Refusal>({ max: 10_000 });
-  readonly #budgetReads = new LRUCache<string, Promise<void>>({ max: 10_000, ttl: MAX_AGE_MS });
+  readonly #readings = new LRUCache<string, Reading>({ max: 10_000, ttl: MAX_AGE_MS });
   readonly #queueReads = new LRUCache<string, Promise<number>>({ max: 10_000, ttl: MAX_AGE_MS });
 
   constructor(
@@ -38,7 +57,8 @@ export class TenantMeter {
 
   /** This process's own spend counts at once. */
   remember({ head, changes }: Commit): void {
-    if (changes.ledger.length > 0) this.#budgetReads.delete(head.thread.tenant);
+    const reading = this.#readings.peek(head.thread.tenant);
+    if (reading) for (const { cost } of changes.ledger) reading.spentSince = addUsd(reading.spentSince, cost.usd);
   }
 
   hasBudget(tenant: string): boolean {
@@ -50,43 +70,71 @@ export class TenantMeter {
     return this.#refusals.get(tenant) ?? null;
   }
 
+  /** Reads the ledger once a second, and sooner only if this process may have spent what was left. */
   async refreshBudget(tenant: string): Promise<void> {
-    if (this.hasBudget(tenant)) await shared(this.#budgetReads, tenant, () => this.#readBudget(tenant));
+    if (!this.hasBudget(tenant)) return;
+    let reading = this.#reading(tenant);
+    const { room } = await reading.standing;
+    if (room !== null && hasReached(reading.spentSince, room)) reading = this.#reading(tenant, reading);
+    this.#refusals.set(tenant, (await reading.standing).refusal ?? undefined);
   }
 
   unfinishedRuns(tenant: string): Promise<number> {
-    return shared(this.#queueReads, tenant, async () => {
-      // Phrased so that the planner takes the small index of unfinished runs, and not all of the tenant's.
-      const [row] = await this.database.reader.$queryRaw<{ count: bigint }[]>`
-        SELECT COUNT(*) AS count FROM ${raw(this.database.table('Run'))}
-        WHERE "settledAt" IS NULL AND tenant || '' = ${escapeText(tenant)}`;
-      return Number(row?.count);
-    });
+    let read = this.#queueReads.get(tenant);
+    if (!read) {
+      read = this.#countUnfinished(tenant);
+      this.#queueReads.set(tenant, read);
+      read.catch(() => this.#queueReads.delete(tenant));
+    }
+    return read;
+  }
+
+  async #countUnfinished(tenant: string): Promise<number> {
+    // Phrased so that the planner takes the small index of unfinished runs, and not all of the tenant's.
+    const [row] = await this.database.reader.$queryRaw<{ count: bigint }[]>`
+      SELECT COUNT(*) AS count FROM ${raw(this.database.table('Run'))}
+      WHERE "settledAt" IS NULL AND tenant || '' = ${escapeText(tenant)}`;
+    return Number(row?.count);
   }
 
   #budgetOf(tenant: string) {
     return this.tenants[Object.hasOwn(this.tenants, tenant) ? tenant : '*']?.budget;
   }
 
-  async #readBudget(tenant: string): Promise<void> {
+  #reading(tenant: string, outdated?: Reading): Reading {
     const now = new Date();
-    let refusal: Refusal | null = null;
+    const day = startOfDay(now);
+    const known = this.#readings.get(tenant);
+    if (known?.day === day && known !== outdated) return known;
+    const reading = { day, standing: this.#readStanding(tenant, now), spentSince: null };
+    this.#readings.set(tenant, reading);
+    reading.standing.catch(() => this.#readings.delete(tenant));
+    return reading;
+  }
+
+  async #readStanding(tenant: string, now: Date): Promise<Standing> {
+    let room: Usd | null = null;
     for (const { key, name, start } of PERIODS) {
       const limit = this.#budgetOf(tenant)?.[key];
       if (limit === undefined) continue;
-      refusal ??= budgetRefusal(`The tenant's ${name} budget`, limit, await this.#spentSince(tenant, key, start(now)));
+      const spent = await this.#spentSince(tenant, key, start(now));
+      const refusal = budgetRefusal(`The tenant's ${name} budget`, limit, spent);
+      if (refusal) return { refusal, room: null };
+      room = Exact.min(room ?? limit, Exact.sub(limit, spent ?? 0)).toFixed();
     }
-    this.#refusals.set(tenant, refusal ?? undefined);
+    return { refusal: null, room };
   }
 
   async #spentSince(tenant: string, period: string, start: number): Promise<Usd | null> {
     const key = `${period} ${tenant}`;
     const known = this.#settled.get(key);
     let settled = known?.start === start ? known : { start, through: start, usd: null };
-    const through = Date.now() - SETTLED_MS;
-    if (through > settled.through + MAX_AGE_MS) {
+    const horizon = Date.now() - SETTLED_MS;
+    while (settled.through < horizon) {
+      const through = Math.min(horizon, settled.through + SLICE_MS);
       settled = { start, through, usd: addUsd(settled.usd, await this.#sum(tenant, settled.through, through)) };
       this.#settled.set(key, settled);
+      await nextTurn();
     }
     return addUsd(settled.usd, await this.#sum(tenant, settled.through));
   }
@@ -97,14 +145,4 @@ export class TenantMeter {
       WHERE tenant = ${escapeText(tenant)} AND "createdAt" >= ${BigInt(from)} AND "createdAt" < ${BigInt(before)}`;
     return usdOf(sums);
   }
-}
-
-/** Callers share one read while it is fresh. A read that failed is forgotten. */
-function shared<Value>(reads: LRUCache<string, Promise<Value>>, key: string, read: () => Promise<Value>) {
-  const fresh = reads.get(key);
-  if (fresh) return fresh;
-  const started = read();
-  reads.set(key, started);
-  started.catch(() => reads.delete(key));
-  return started;
 }
