@@ -1,24 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
 import { onTestFinished } from 'vitest';
-
-const fromRoot = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
-
-/** Node's arguments for the `threadhost` command. */
-export const COMMAND = process.env.TEST_FROM_SOURCE
-  ? ['--import', pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href, fromRoot('src/cli/main.ts')]
-  : [fromRoot('dist/cli/main.js')];
-
-export function emptyFolder(): string {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'threadhost-')));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
+import { temporaryFolder } from '../support/server.ts';
+import { COMMAND } from '../support/server-process.ts';
 
 interface Options {
   cwd?: string;
@@ -27,7 +11,7 @@ interface Options {
 }
 
 /** Starts the command as a user would, with none of this machine's keys. */
-export function start(args: string[], { cwd = emptyFolder(), env, command = COMMAND }: Options = {}) {
+export function start(args: string[], { cwd = temporaryFolder(), env, command = COMMAND }: Options = {}) {
   const child = spawn(process.execPath, [...command, ...args], { cwd, env: { PATH: process.env.PATH, ...env } });
   const output = { stdout: '', stderr: '' };
   const waiters = new Set<() => void>();

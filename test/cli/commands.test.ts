@@ -2,26 +2,31 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { connect, EVENTS, newThread, openEvents, post } from '../server/wire.ts';
+import { createTestClient } from '../support/client.ts';
 import { startScriptedModel } from '../support/scripted-model.ts';
-import { startServer } from '../support/server.ts';
-import { emptyFolder, run, serve, start } from './command.ts';
+import { startServer, temporaryFolder } from '../support/server.ts';
+import { run, serve, start } from './command.ts';
 
 describe('threadhost --help', () => {
   it('lists the commands within 80 columns', async () => {
     const { status, stdout } = await run(['--help']);
     expect(status).toBe(0);
-    for (const name of ['serve', 'init', 'doctor', 'chat', 'token']) expect(stdout).toMatch(new RegExp(`^  ${name} `, 'm'));
+    for (const name of ['serve', 'init', 'doctor', 'chat', 'token', 'export', 'backup', 'transfer'])
+      expect(stdout).toMatch(new RegExp(`^  ${name} `, 'm'));
     expect(stdout.split('\n').filter((line) => line.length > 80)).toEqual([]);
   });
 });
 
 describe('threadhost init', () => {
   it('writes a configuration that serves and can be talked to, and never overwrites one', async () => {
-    const cwd = emptyFolder();
+    const cwd = temporaryFolder();
     expect((await run(['init'], { cwd })).status).toBe(0);
     const { url } = await serve([], { cwd });
     const chat = await run(['chat', 'greeter', '--url', url], { cwd, input: 'Hi\n' });
-    expect(chat).toMatchObject({ status: 0, stdout: 'Hello! You said: Hi\n[compliance_check: No violations detected]\n' });
+    expect(chat).toMatchObject({
+      status: 0,
+      stdout: 'Hello! You said: Hi\n[compliance_check: No violations detected]\n',
+    });
 
     writeFileSync(join(cwd, 'threadhost.config.ts'), '// mine');
     expect(await run(['init'], { cwd })).toMatchObject({ status: 1, stderr: expect.stringContaining('already there') });
@@ -40,7 +45,7 @@ describe('threadhost doctor', () => {
   it('fails for what an agent needs and does not have', async () => {
     const [up, down] = [await startScriptedModel(() => ''), await startScriptedModel(() => '')];
     await down.close();
-    const cwd = emptyFolder();
+    const cwd = temporaryFolder();
     const config = {
       providers: { up: up.provider(), down: down.provider() },
       agents: {
@@ -61,8 +66,10 @@ describe('threadhost doctor', () => {
 describe('threadhost token', () => {
   it('works beside a live server, whose subscriptions end at a revocation', async () => {
     const { url, cwd } = await serve();
-    const created = await run(['token', 'create', '--tenant', 'acme', '--scope', 'write', '--name', 'back\x1b[2Jend'], { cwd });
-    const writer = { url, token: created.stdout.trim() };
+    const created = await run(['token', 'create', '--tenant', 'acme', '--scope', 'write', '--name', 'back\x1b[2Jend'], {
+      cwd,
+    });
+    const writer = createTestClient(url, created.stdout.trim());
     const threadId = await newThread(writer);
     const socket = await connect(writer);
     const events = await openEvents(writer, EVENTS, { threadId });
@@ -74,8 +81,12 @@ describe('threadhost token', () => {
     expect((await events.find(({ payload }) => payload.errors)).payload.errors[0].message).toContain('revoked');
     expect((await post(writer, '{ __typename }')).httpStatus).toBe(401);
 
-    expect((await run(['token', 'list', '--tenant', 'acme'], { cwd })).stdout).toMatch(/WRITE +revoked +- +- +backend\n/);
-    const stored = ['threadhost.db', 'threadhost.db-wal'].map((file) => readFileSync(join(cwd, '.threadhost', file), 'latin1'));
+    expect((await run(['token', 'list', '--tenant', 'acme'], { cwd })).stdout).toMatch(
+      /WRITE +revoked +- +- +backend\n/,
+    );
+    const stored = ['threadhost.db', 'threadhost.db-wal'].map((file) =>
+      readFileSync(join(cwd, '.threadhost', file), 'latin1'),
+    );
     expect(stored.join()).toContain(id);
     expect(stored.join()).not.toContain(writer.token);
   });
@@ -87,7 +98,11 @@ describe('threadhost chat', () => {
       toolResults.length > 0 ? `Tool said \x1b[2J${toolResults[0]}` : [{ tool: 'refund', input: { order: prompt } }],
     );
     const refunded: unknown[] = [];
-    const refund = { description: 'Refunds.', inputSchema: { type: 'object' }, run: (input) => refunded.push(input) && 'paid' };
+    const refund = {
+      description: 'Refunds.',
+      inputSchema: { type: 'object' },
+      run: (input) => refunded.push(input) && 'paid',
+    };
     const server = await startServer({
       providers: { local: model.provider() },
       agents: { clerk: { executor: 'model', model: 'local/a', tools: { refund } } },
@@ -110,7 +125,9 @@ describe('threadhost chat', () => {
     const env = { THREADHOST_TOKEN: server.token };
     const first = await run(['chat', 'echo', '--url', server.url], { env, input: 'one\n' });
     const thread = /thr_\w+/.exec(first.stderr)![0];
-    expect((await run(['chat', 'echo', '--url', server.url, '--thread', thread], { env, input: 'two\n' })).stdout).toBe('two\n');
+    expect((await run(['chat', 'echo', '--url', server.url, '--thread', thread], { env, input: 'two\n' })).stdout).toBe(
+      'two\n',
+    );
 
     expect(await run(['chat', 'nobody', '--url', server.url], { env, input: 'Hi\n' })).toMatchObject({
       status: 1,

@@ -2,12 +2,12 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
-import { emptyFolder } from './command.ts';
+import { temporaryFolder } from '../support/server.ts';
 
 const BOM = '\uFEFF';
 
 async function load(files: Record<string, string | Buffer>, flags = {}, env: Record<string, string> = {}) {
-  const folder = emptyFolder();
+  const folder = temporaryFolder();
   for (const [name, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), content);

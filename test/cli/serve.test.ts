@@ -3,14 +3,16 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { banner } from '../../src/cli/banner.ts';
 import { resolveConfig } from '../../src/config/resolve.ts';
-import { connect, EVENTS, mutate, newThread, openEvents, post, send } from '../server/wire.ts';
+import { connect, EVENTS, newThread, openEvents, post, send } from '../server/wire.ts';
+import { createTestClient } from '../support/client.ts';
 import { gate, startScriptedModel } from '../support/scripted-model.ts';
-import { emptyFolder, run, serve } from './command.ts';
+import { temporaryFolder } from '../support/server.ts';
+import { run, serve } from './command.ts';
 
 const tokenIn = (folder: string) => readFileSync(join(folder, '.threadhost/admin-token'), 'utf8').trim();
 
 function folderWith(config: object): string {
-  const folder = emptyFolder();
+  const folder = temporaryFolder();
   writeFileSync(join(folder, 'threadhost.config.json'), JSON.stringify(config));
   return folder;
 }
@@ -23,7 +25,10 @@ describe('threadhost serve', () => {
     expect(statSync(join(cwd, '.threadhost/admin-token')).mode & 0o777).toBe(0o600);
     expect(first.output.stdout).toContain(join(cwd, '.threadhost/admin-token'));
 
-    expect(await run(['--port', '0'], { cwd })).toMatchObject({ status: 1, stderr: expect.stringMatching(/^error: .*PostgreSQL.*\n$/) });
+    expect(await run(['--port', '0'], { cwd })).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/^error: .*PostgreSQL.*\n$/),
+    });
     const taken = await run(['--port', new URL(first.url).port]);
     expect(taken).toMatchObject({ status: 1, stderr: expect.stringMatching(/^error: Port \d+ is in use.*\n$/) });
 
@@ -43,14 +48,17 @@ describe('threadhost serve', () => {
   it('on SIGTERM turns unready, lets a run finish, and tells subscribers to reconnect', async () => {
     const hold = gate();
     const model = await startScriptedModel(() => ['Half ', hold, 'and whole']);
-    const cwd = folderWith({ providers: { local: model.provider() }, agents: { slow: { executor: 'model', model: 'local/a' } } });
+    const cwd = folderWith({
+      providers: { local: model.provider() },
+      agents: { slow: { executor: 'model', model: 'local/a' } },
+    });
     const command = await serve([], { cwd });
-    const server = { url: command.url, token: tokenIn(cwd) };
+    const server = createTestClient(command.url, tokenIn(cwd));
     const threadId = await newThread(server);
     const socket = await connect(server);
     const events = await openEvents(server, EVENTS, { threadId });
     await socket.start('1', EVENTS, { threadId });
-    const answer = mutate(server, 'spawnSession', { agent: 'slow', prompt: 'Go', threadId, wait: true }, 'run { status output }');
+    const answer = server.spawnSession({ agent: 'slow', prompt: 'Go', threadId, wait: true });
     await model.request(0);
 
     command.child.kill('SIGTERM');
@@ -59,7 +67,7 @@ describe('threadhost serve', () => {
     expect((await send(server, { path: '/healthz' })).httpStatus).toBe(200);
     hold.open();
 
-    expect((await answer).run).toEqual({ status: 'COMPLETED', output: 'Half and whole' });
+    expect((await answer).run).toMatchObject({ status: 'COMPLETED', output: 'Half and whole' });
     expect((await socket.closed).code).toBe(1012);
     expect(JSON.stringify(socket.received)).toContain('and whole');
     await events.closed;
@@ -76,8 +84,8 @@ describe('threadhost serve', () => {
       agents: { helper: { executor: 'model', model: 'local/a', systemPrompt: 'private-system' } },
     });
     const command = await serve(['--log-level', 'debug'], { cwd, env: { THREADHOST_TOKEN: 'private-token' } });
-    const server = { url: command.url, token: 'private-token' };
-    const spawn = () => mutate(server, 'spawnSession', { agent: 'helper', prompt: 'private-prompt', wait: true }, 'run { id }');
+    const server = createTestClient(command.url, 'private-token');
+    const spawn = () => server.spawnSession({ agent: 'helper', prompt: 'private-prompt', wait: true });
     const [good, bad] = [await spawn(), await spawn()];
     await post({ ...server, token: 'private-wrong' }, '{ __typename }');
     await post(server, '{ private-query');
@@ -85,7 +93,10 @@ describe('threadhost serve', () => {
 
     const { stdout, stderr } = await command.exited;
     expect(stdout + stderr).not.toContain('private-');
-    const lines = stderr.trim().split('\n').map((line) => JSON.parse(line));
+    const lines = stderr
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
     expect(lines.filter(({ msg }) => msg === 'run closed')).toMatchObject([
       { level: 'info', runId: good.run.id, status: 'COMPLETED', agent: 'helper', tenant: 'default' },
       { level: 'warn', runId: bad.run.id, status: 'FAILED', errorCode: 'PROVIDER' },
@@ -93,12 +104,12 @@ describe('threadhost serve', () => {
   });
 
   it('outlives a promise that an agent forgot', async () => {
-    const cwd = emptyFolder();
+    const cwd = temporaryFolder();
     const agent = `{ executor: 'code', run() { Promise.reject(new Error('forgotten')); return 'ok'; } }`;
     writeFileSync(join(cwd, 'threadhost.config.mjs'), `export default { agents: { careless: ${agent} } };`);
     const command = await serve([], { cwd });
-    const server = { url: command.url, token: tokenIn(cwd) };
-    await mutate(server, 'spawnSession', { agent: 'careless', prompt: 'Go' }, '');
+    const server = createTestClient(command.url, tokenIn(cwd));
+    await server.spawnSession({ agent: 'careless', prompt: 'Go' });
     await command.printed(/forgotten/);
     expect((await send(server, { path: '/readyz' })).httpStatus).toBe(200);
   });

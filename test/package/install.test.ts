@@ -6,8 +6,9 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { build } from 'vite';
 import { describe, expect, it } from 'vitest';
-import { emptyFolder, run, serve } from '../cli/command.ts';
+import { run, serve } from '../cli/command.ts';
 import { send } from '../server/wire.ts';
+import { temporaryFolder } from '../support/server.ts';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const require = createRequire(import.meta.url);
@@ -22,19 +23,28 @@ const exec = (command: string, args: string[], cwd: string, env = {}) =>
  * This offers it the one from the checkout. Every install script still runs.
  */
 async function offerPrebuiltSqlite(): Promise<object> {
-  const folder = emptyFolder();
+  const folder = temporaryFolder();
   const { version } = require('better-sqlite3/package.json');
   const name = `better-sqlite3-v${version}-node-v${process.versions.modules}-${process.platform}-${process.arch}.tar.gz`;
-  await exec('tar', ['-czf', join(folder, name), 'build/Release/better_sqlite3.node'], join(ROOT, 'node_modules/better-sqlite3'));
+  await exec(
+    'tar',
+    ['-czf', join(folder, name), 'build/Release/better_sqlite3.node'],
+    join(ROOT, 'node_modules/better-sqlite3'),
+  );
   return { npm_config_better_sqlite3_local_prebuilds: folder };
 }
 
 async function install(source: string): Promise<string> {
-  const project = join(emptyFolder(), 'my app');
+  const project = join(temporaryFolder(), 'my app');
   mkdirSync(project);
   writeFileSync(join(project, 'package.json'), '{ "private": true, "type": "module" }');
   const types = `@types/node@${require('@types/node/package.json').version}`;
-  await exec('npm', ['install', '--prefer-offline', '--no-audit', '--no-fund', source, types], project, await offerPrebuiltSqlite());
+  await exec(
+    'npm',
+    ['install', '--prefer-offline', '--no-audit', '--no-fund', source, types],
+    project,
+    await offerPrebuiltSqlite(),
+  );
   return project;
 }
 
@@ -50,6 +60,7 @@ async function expectMainJob(cwd: string): Promise<void> {
 
 const APP = `import { createHost, defineConfig } from 'threadhost';
 import { createClient } from 'threadhost/client';
+import type { useThread } from 'threadhost/react';
 
 const host = await createHost(defineConfig({ port: 0, dataDir: 'library-data' }));
 const { run } = await host.sessions.spawn({ agent: 'echo', prompt: 'From the library', wait: true });
@@ -59,6 +70,8 @@ await host.close();
 
 // @ts-expect-error Were the types lost, this would pass.
 defineConfig({ port: 'four' });
+// @ts-expect-error
+run?.status satisfies number | undefined;
 `;
 
 async function expectTypesAndLibrary(project: string): Promise<void> {
@@ -74,12 +87,14 @@ async function expectBrowserOnlyClient(root: string): Promise<void> {
   const [bundle]: any = await build({ root, configFile: false, logLevel: 'silent', build: { lib, write: false } });
   const modules: string[] = bundle.output[0].moduleIds.filter((id: string) => id.includes('node_modules'));
   expect(modules.length).toBeGreaterThan(5);
-  expect(modules.filter((id) => !/node_modules\/(threadhost\/dist\/client|graphql-ws|p-retry|is-network-error)\//.test(id))).toEqual([]);
+  expect(
+    modules.filter((id) => !/node_modules\/(threadhost\/dist\/client|graphql-ws|p-retry|is-network-error)\//.test(id)),
+  ).toEqual([]);
 }
 
-describe('the package, installed outside the checkout', { timeout: 15 * 60_000 }, () => {
+describe('the package, installed outside the checkout', () => {
   it('works from npm pack: the command, the library, its types and the client', async () => {
-    const folder = emptyFolder();
+    const folder = temporaryFolder();
     await exec('npm', ['pack', '--pack-destination', folder], ROOT);
     const project = await install(join(folder, readdirSync(folder)[0]!));
     await expectMainJob(project);
@@ -88,6 +103,7 @@ describe('the package, installed outside the checkout', { timeout: 15 * 60_000 }
     expect(readFileSync(join(project, 'node_modules/threadhost/schema.graphql'), 'utf8')).toContain('type Thread ');
   });
 
+  // This installs the last commit, not the work tree.
   it('works from a git URL', async () => {
     await expectMainJob(await install(`git+${pathToFileURL(ROOT)}`));
   });

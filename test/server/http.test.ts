@@ -1,3 +1,4 @@
+import { request } from 'node:http';
 import { serverAudits } from 'graphql-http';
 import { describe, expect, it } from 'vitest';
 import { startServer } from '../support/server.ts';
@@ -27,6 +28,44 @@ describe('GraphQL over HTTP', () => {
     const server = await startServer();
     expect((await send(server, { body: ['{"query":"{ __ty', 'pename }"}'] })).data).toEqual({ __typename: 'Query' });
   });
+
+  it('reports a refusal in userErrors, with no GraphQL error', async () => {
+    const server = await startServer();
+    const query = 'mutation { spawnSession(input: { agent: "nobody" }) { session { id } userErrors { code field } } }';
+    expect(await server.send(query)).toEqual({
+      data: { spawnSession: { session: null, userErrors: [{ code: 'NOT_FOUND', field: ['input', 'agent'] }] } },
+    });
+  });
+
+  it('takes a query but no mutation by GET', async () => {
+    const server = await startServer();
+    const get = (query: string) => send(server, { path: `/graphql?${new URLSearchParams({ query })}` });
+    expect((await get('{ __typename }')).data).toEqual({ __typename: 'Query' });
+    expect(await get('mutation { createThread(input: {}) { thread { id } } }')).toMatchObject({ httpStatus: 405 });
+    expect((await get('{ threads { nodes { id } } }')).data.threads.nodes).toEqual([]);
+  });
+
+  it.each(['', '{"query":', 'null', '[{"query":"{ __typename }"}]'])('answers the body %j with 400', async (body) => {
+    const server = await startServer();
+    expect(await send(server, { body })).toMatchObject({
+      httpStatus: 400,
+      errors: [{ extensions: { code: 'BAD_REQUEST' } }],
+    });
+  });
+
+  it.each([{}, { 'content-length': 100 }])(
+    'logs no fault when a client leaves in mid-request, with %j',
+    async (length) => {
+      const server = await startServer();
+      const headers = { ...length, authorization: `Bearer ${server.token}`, 'content-type': 'application/json' };
+      const leaving = request(`${server.url}/graphql`, { method: 'POST', headers }).on('error', () => {});
+      await new Promise((resolve) => leaving.write('{"query":', resolve));
+      await server.request('{ __typename }');
+      await new Promise((resolve) => leaving.destroy().on('close', resolve));
+      await server.request('{ __typename }');
+      expect(server.errors).toEqual([]);
+    },
+  );
 
   it('names a variable of the wrong type', async () => {
     const server = await startServer();
@@ -62,8 +101,11 @@ describe('the other routes', () => {
     expect(script.headers).toMatchObject({ 'cache-control': expect.stringContaining('immutable') });
   });
 
-  it.each(['/assets/gone.js', '/%2e%2e%2findex.js', '/..%2f..%2fpackage.json', '/a%00.js'])('have no %s', async (path) => {
-    const { url } = await startServer();
-    expect((await send({ url }, { path })).httpStatus).toBe(404);
-  });
+  it.each(['/health', '/assets/gone.js', '/%2e%2e%2findex.js', '/..%2f..%2fpackage.json', '/a%00.js'])(
+    'have no %s',
+    async (path) => {
+      const { url } = await startServer();
+      expect((await send({ url }, { path })).httpStatus).toBe(404);
+    },
+  );
 });

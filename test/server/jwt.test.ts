@@ -22,14 +22,13 @@ const claims = (changes = {}) => ({
 const sign = (changes = {}, secret = SECRET) =>
   new SignJWT(claims(changes)).setProtectedHeader({ alg: 'HS256' }).sign(Buffer.from(secret));
 
-function startWithSecret(secret = SECRET, tenantClaim: string | undefined = 'org') {
-  vi.stubEnv('LOGIN_SECRET', secret);
-  onTestFinished(() => void vi.unstubAllEnvs());
-  return startServer({ jwt: { ...RULES, secretEnv: 'LOGIN_SECRET', tenantClaim } });
-}
+const startWithSecret = (secret = SECRET) =>
+  startServer({ jwt: { ...RULES, secretEnv: 'LOGIN_SECRET', tenantClaim: 'org' } }, { env: { LOGIN_SECRET: secret } });
 
 async function publish(answer: () => object | undefined): Promise<string> {
-  const provider = createServer((_, response) => response.writeHead(answer() ? 200 : 500).end(JSON.stringify(answer())));
+  const provider = createServer((_, response) =>
+    response.writeHead(answer() ? 200 : 500).end(JSON.stringify(answer())),
+  );
   await once(provider.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => provider.close().closeAllConnections());
   return `http://127.0.0.1:${(provider.address() as AddressInfo).port}/keys`;
@@ -60,6 +59,17 @@ describe('a JWT', () => {
     }
   });
 
+  it("reaches its subject's threads and no others", async () => {
+    const server = await startWithSecret();
+    const [user, other] = [server.as(await sign()), server.as(await sign({ sub: 'user-8' }))];
+    const { run } = await user.spawnSession({ agent: 'echo', prompt: 'Mine', wait: true });
+    expect(await server.as(await sign({ jti: 'a later login' })).thread(run.threadId)).toMatchObject({
+      ownerId: 'user-7',
+    });
+    expect(await other.thread(run.threadId)).toBeNull();
+    expect(await server.thread(run.threadId)).toBeNull();
+  });
+
   it('loses its socket when it expires', async () => {
     const { url } = await startWithSecret();
     const socket = await connect({ url, token: await sign() });
@@ -76,8 +86,11 @@ describe('a JWT', () => {
     const [ours, other] = [await generateKeyPair('ES256'), await generateKeyPair('ES256')];
     const keys = [{ ...(await exportJWK(ours.publicKey)), kid: 'one' }];
     let isUp = false;
-    const { url } = await startServer({ jwt: { ...RULES, jwksUrl: await publish(() => (isUp ? { keys } : undefined)) } });
-    const signedBy = (key: CryptoKey) => new SignJWT(claims()).setProtectedHeader({ alg: 'ES256', kid: 'one' }).sign(key);
+    const { url } = await startServer({
+      jwt: { ...RULES, jwksUrl: await publish(() => (isUp ? { keys } : undefined)) },
+    });
+    const signedBy = (key: CryptoKey) =>
+      new SignJWT(claims()).setProtectedHeader({ alg: 'ES256', kid: 'one' }).sign(key);
     const token = await signedBy(ours.privateKey);
 
     expect((await post({ url, token }, VIEWER)).httpStatus).toBe(503);

@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { limits } from '../../src/config/limits.ts';
 import { serve } from '../cli/command.ts';
 import { startServer } from '../support/server.ts';
-import { connect, EVENTS, metric, newThread, openEvents, post, send, withToken } from './wire.ts';
+import { connect, EVENTS, metric, newThread, openEvents, post, send } from './wire.ts';
 
 const MB = 1024 * 1024;
 
@@ -12,7 +12,8 @@ const over = (limit: string) => ({
   message: expect.stringContaining(`limits.${limit} is`),
   extensions: { code: 'LIMIT_EXCEEDED', limit },
 });
-const times = (count: number, make: (at: number) => string) => Array.from({ length: count }, (_, at) => make(at)).join(' ');
+const times = (count: number, make: (at: number) => string) =>
+  Array.from({ length: count }, (_, at) => make(at)).join(' ');
 const nested = (depth: number) => `{ thread(id: "a") { ${'forkedFrom {'.repeat(depth)} id ${'}'.repeat(depth)} } }`;
 const PAGES = 'query ($n: Int) { threads(first: $n) { nodes { runs(first: $n) { nodes { id status output } } } } }';
 
@@ -62,7 +63,9 @@ describe('with the default limits', () => {
     expect((await post(server, getIntrospectionQuery(everything))).errors).toBeUndefined();
 
     const folder = new URL('../../src/', import.meta.url);
-    const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith('.graphql'));
+    const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((file) =>
+      file.endsWith('.graphql'),
+    );
     const source = files.map((file) => readFileSync(new URL(file, folder), 'utf8'));
     const operations = Object.values(separateOperations(parse(source.join('\n'))));
     expect(operations.length).toBeGreaterThan(10);
@@ -89,7 +92,7 @@ describe('a token', () => {
     ['chatRequestsPerSecond', { scope: 'CHAT', ownerId: 'a' }],
   ])('is slowed at %s on both transports, and others are not', async (limit, input) => {
     const server = await startServer({ limits: { [limit]: 5 } });
-    const [hasty, calm] = [await withToken(server, input), await withToken(server, input)];
+    const [hasty, calm] = [await server.withToken(input), await server.withToken(input)];
     const socket = await connect(hasty);
     const answers = await Promise.all(Array.from({ length: 100 }, () => post(hasty, '{ __typename }')));
     expect(answers.find(({ errors }) => errors)).toMatchObject({

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { startScriptedModel } from '../support/scripted-model.ts';
 import { startServer } from '../support/server.ts';
-import { metric, mutate, send, withToken } from './wire.ts';
+import { metric, send } from './wire.ts';
 
 describe('/metrics', () => {
   it('counts runs, tokens and cost from before the first scrape', async () => {
@@ -11,7 +11,7 @@ describe('/metrics', () => {
       prices: { 'local/a': { input: 250, output: 500 } },
       agents: { helper: { executor: 'model', model: 'local/a' } },
     });
-    for (const prompt of ['One', 'Two']) await mutate(server, 'spawnSession', { agent: 'helper', prompt, wait: true }, '');
+    for (const prompt of ['One', 'Two']) await server.spawnSession({ agent: 'helper', prompt, wait: true });
 
     for (const [name, value] of Object.entries({
       'threadhost_runs_total{kind="TURN",status="COMPLETED",agent="helper",error=""}': 2,
@@ -28,7 +28,8 @@ describe('/metrics', () => {
 
   it('needs an ADMIN token of the default tenant', async () => {
     const server = await startServer();
-    const statusFor = async (input: object) => (await send(await withToken(server, input), { path: '/metrics' })).httpStatus;
+    const statusFor = async (input: object) =>
+      (await send(await server.withToken(input), { path: '/metrics' })).httpStatus;
     expect((await send({ url: server.url }, { path: '/metrics' })).httpStatus).toBe(401);
     expect(await statusFor({ scope: 'WRITE' })).toBe(403);
     expect(await statusFor({ scope: 'ADMIN', tenant: 'acme' })).toBe(403);

@@ -46,7 +46,10 @@ describe('a request from our own pages', () => {
     const asked = { origin: FRONTEND, 'access-control-request-headers': 'authorization,content-type' };
     expect(await send({ url }, { method: 'OPTIONS', headers: asked })).toMatchObject({
       httpStatus: 204,
-      headers: { 'access-control-allow-origin': FRONTEND, 'access-control-allow-headers': 'authorization,content-type' },
+      headers: {
+        'access-control-allow-origin': FRONTEND,
+        'access-control-allow-headers': 'authorization,content-type',
+      },
     });
     expect(await post({ url }, '{ __typename }', {}, { origin: FRONTEND })).toMatchObject({
       httpStatus: 401,

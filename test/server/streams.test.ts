@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { startServer } from '../support/server.ts';
-import { connect, EVENTS, metric, mutate, newThread, openEvents, saveState, withToken } from './wire.ts';
+import { connect, EVENTS, metric, newThread, openEvents } from './wire.ts';
 
 const sequencesIn = (messages: any[]) => messages.flatMap(({ payload }) => payload?.data?.threadEvents.sequence ?? []);
 const isKey = (key: string) => (message: any) => message.payload?.data?.threadEvents?.key === key;
@@ -27,11 +27,15 @@ describe('a subscriber that stops reading', () => {
     const threadId = await newThread(server);
     const [fast, slow] = [await connect(server), await connect(server)];
     const slowEvents = await openEvents(server, EVENTS, { threadId });
-    await Promise.all([fast.start('1', EVENTS, { threadId }), slow.start('1', EVENTS, { threadId }), slowEvents.find()]);
+    await Promise.all([
+      fast.start('1', EVENTS, { threadId }),
+      slow.start('1', EVENTS, { threadId }),
+      slowEvents.find(),
+    ]);
     slow.socket.pause();
     slowEvents.response.pause();
 
-    const { run } = await mutate(server, 'spawnSession', { agent: 'flood', prompt: 'Go', threadId, wait: true }, 'run { status }');
+    const { run } = await server.spawnSession({ agent: 'flood', prompt: 'Go', threadId, wait: true });
     expect(run.status).toBe('COMPLETED');
     const { sequence } = (await fast.find(isKey('last'))).payload.data.threadEvents;
     expect(sequence).toBeGreaterThan(20_000);
@@ -40,7 +44,11 @@ describe('a subscriber that stops reading', () => {
     slowEvents.response.resume();
     for (const reader of [fast, slow, slowEvents]) {
       await reader.find(isKey('last'));
-      expect(sequencesIn(reader.received).slice(0, sequence).every((seen, at) => seen === at + 1)).toBe(true);
+      expect(
+        sequencesIn(reader.received)
+          .slice(0, sequence)
+          .every((seen, at) => seen === at + 1),
+      ).toBe(true);
     }
   });
 });
@@ -50,9 +58,12 @@ describe('subscriptions that share a socket', () => {
     const server = await startServer();
     const [doomed, kept] = [await newThread(server), await newThread(server)];
     const socket = await connect(server);
-    await Promise.all([socket.start('doomed', EVENTS, { threadId: doomed }), socket.start('kept', EVENTS, { threadId: kept })]);
+    await Promise.all([
+      socket.start('doomed', EVENTS, { threadId: doomed }),
+      socket.start('kept', EVENTS, { threadId: kept }),
+    ]);
 
-    await mutate(server, 'deleteThread', { threadId: doomed }, '');
+    await server.deleteThread({ threadId: doomed });
     expect(await socket.find(({ type }) => type === 'error')).toMatchObject({
       id: 'doomed',
       payload: [{ extensions: { code: 'NOT_FOUND' } }],
@@ -60,7 +71,7 @@ describe('subscriptions that share a socket', () => {
     expect((await socket.start('a', '{')).payload[0].extensions.code).toBe('GRAPHQL_PARSE_FAILED');
     expect((await socket.start('b', '{ nope }')).payload[0].extensions.code).toBe('GRAPHQL_VALIDATION_FAILED');
     expect((await socket.start('c', EVENTS, {})).payload[0].message).toContain('$threadId');
-    await saveState(server, kept, { later: 1 });
+    await server.saveState({ threadId: kept, set: { later: 1 } });
     expect((await socket.find(isKey('later'))).id).toBe('kept');
   });
 
@@ -85,12 +96,14 @@ describe('one event with several subscribers', () => {
   it('is shaped by the variables of each', async () => {
     const server = await startServer();
     const threadId = await newThread(server);
-    const query = 'subscription ($threadId: ID!, $full: Boolean!) { stateChanges(threadId: $threadId) { key value @include(if: $full) } }';
+    const query =
+      'subscription ($threadId: ID!, $full: Boolean!) { stateChanges(threadId: $threadId) { key value @include(if: $full) } }';
     const socket = await connect(server);
     await Promise.all([true, false].map((full) => socket.start(`${full}`, query, { threadId, full })));
-    await saveState(server, threadId, { next: 2 });
+    await server.saveState({ threadId, set: { next: 2 } });
     const next = async (id: string) =>
-      (await socket.find((message) => message.id === id && message.payload.data.stateChanges.key === 'next')).payload.data;
+      (await socket.find((message) => message.id === id && message.payload.data.stateChanges.key === 'next')).payload
+        .data;
     expect(await next('true')).toEqual({ stateChanges: { key: 'next', value: 2 } });
     expect(await next('false')).toEqual({ stateChanges: { key: 'next' } });
   });
@@ -98,14 +111,15 @@ describe('one event with several subscribers', () => {
   it('shows each only what its token may see', async () => {
     const server = await startServer();
     const threadId = await newThread(server);
-    await saveState(server, threadId, { _private: 1 });
+    await server.saveState({ threadId, set: { _private: 1 } });
     const query = `subscription ($threadId: ID!) { threadEvents(threadId: $threadId) {
       ... on SessionEvent { session { thread { state { values } } } } } }`;
-    const [admin, chat] = [await connect(server), await connect(await withToken(server, { scope: 'CHAT', threadId }))];
+    const [admin, chat] = [await connect(server), await connect(await server.withToken({ scope: 'CHAT', threadId }))];
     await Promise.all([admin.start('1', query, { threadId }), chat.start('1', query, { threadId })]);
-    await mutate(server, 'spawnSession', { agent: 'echo', threadId }, '');
+    await server.spawnSession({ agent: 'echo', threadId });
     const values = async ({ find }: typeof admin) =>
-      (await find(({ payload }) => payload?.data.threadEvents.session)).payload.data.threadEvents.session.thread.state.values;
+      (await find(({ payload }) => payload?.data.threadEvents.session)).payload.data.threadEvents.session.thread.state
+        .values;
     expect(await values(admin)).toEqual({ first: true, _private: 1 });
     expect(await values(chat)).toEqual({ first: true });
   });
@@ -113,14 +127,16 @@ describe('one event with several subscribers', () => {
   it('shows the present to one who comes later', async () => {
     const server = await startServer();
     const threadId = await newThread(server);
-    const query = 'subscription ($threadId: ID!) { threadEvents(threadId: $threadId) { ... on SessionEvent { session { status } } } }';
+    const query =
+      'subscription ($threadId: ID!) { threadEvents(threadId: $threadId) { ... on SessionEvent { session { status } } } }';
     const socket = await connect(server);
     const status = async (id: string) =>
-      (await socket.find((message) => message.id === id && message.payload.data.threadEvents.session)).payload.data.threadEvents.session.status;
+      (await socket.find((message) => message.id === id && message.payload.data.threadEvents.session)).payload.data
+        .threadEvents.session.status;
     await socket.start('early', query, { threadId });
-    const { session } = await mutate(server, 'spawnSession', { agent: 'echo', threadId }, 'session { id }');
+    const { session } = await server.spawnSession({ agent: 'echo', threadId });
     expect(await status('early')).toBe('OPEN');
-    await mutate(server, 'closeSession', { sessionId: session.id }, '');
+    await server.closeSession({ sessionId: session.id });
     await socket.start('late', query, { threadId });
     expect(await status('late')).toBe('CLOSED');
   });

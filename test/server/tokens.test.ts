@@ -1,19 +1,26 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import type { TestClient } from '../support/client.ts';
 import { startServer } from '../support/server.ts';
-import { connect, dial, EVENTS, mutate, newThread, openEvents, post, type Target, withToken } from './wire.ts';
+import { connect, dial, EVENTS, newThread, openEvents, post } from './wire.ts';
 
 const VIEWER = '{ viewer { tenant scope ownerId threadId } }';
 const UNAUTHENTICATED = { extensions: { code: 'UNAUTHENTICATED' } };
 
-const refusalOf = async (target: Target, input: object) =>
-  (await mutate(target, 'createToken', input, 'token')).userErrors[0];
-const revoke = (target: Target, tokenId: string) => mutate(target, 'revokeToken', { tokenId }, 'revokedTokenId');
+const refusalOf = (client: TestClient, input: any) =>
+  client.createToken(input).then(
+    () => undefined,
+    (refusal) => refusal,
+  );
+const revoke = (client: TestClient, tokenId: string) => client.revokeToken({ tokenId });
 
 describe('a request', () => {
   it.each([undefined, 'th_unknown', 'a.b.c'])('is refused with the token %s', async (token) => {
     const { url } = await startServer();
     expect(await post({ url, token }, VIEWER)).toMatchObject({ httpStatus: 401, errors: [UNAUTHENTICATED] });
-    expect(await (await dial({ url, token })).closed).toMatchObject({ code: 4401, reason: expect.stringMatching(/token/) });
+    expect(await (await dial({ url, token })).closed).toMatchObject({
+      code: 4401,
+      reason: expect.stringMatching(/token/),
+    });
   });
 
   it("may carry its token in a socket's Authorization header", async () => {
@@ -27,7 +34,7 @@ describe('a new token', () => {
   it('has the tenant, scope and owner that were asked for, and is listed without its secret', async () => {
     const server = await startServer();
     const input = { tenant: 'acme \\ "é"', scope: 'CHAT', ownerId: 'user\u00007' };
-    const chat = await withToken(server, { ...input, name: 'kiosk' });
+    const chat = await server.withToken({ ...input, name: 'kiosk' });
     expect((await post(chat, VIEWER)).data.viewer).toEqual({ ...input, threadId: null });
     const list = 'query ($tenant: String) { tokens(tenant: $tenant) { nodes { id name ownerId revokedAt } } }';
     expect((await post(server, list, { tenant: input.tenant })).data.tokens.nodes).toEqual([
@@ -54,7 +61,7 @@ describe('a new token', () => {
 
   it('is never wider or longer-lived than the WRITE token that makes it', async () => {
     const server = await startServer();
-    const writer = await withToken(server, { scope: 'WRITE', ownerId: 'a', expiresInSeconds: 3600 });
+    const writer = await server.withToken({ scope: 'WRITE', ownerId: 'a', expiresInSeconds: 3600 });
     const fine = { scope: 'CHAT', ownerId: 'a', expiresInSeconds: 60 };
     for (const [field, value] of [
       ['scope', 'ADMIN'],
@@ -73,7 +80,7 @@ describe('a new token', () => {
   it('cannot be made or listed by a CHAT or READ token', async () => {
     const server = await startServer();
     for (const scope of ['CHAT', 'READ']) {
-      const narrow = await withToken(server, { scope, ownerId: 'a' });
+      const narrow = await server.withToken({ scope, ownerId: 'a' });
       expect(await refusalOf(narrow, { scope: 'CHAT', ownerId: 'a' })).toMatchObject({ code: 'FORBIDDEN' });
       expect((await post(narrow, '{ tokens { nodes { id } } }')).errors[0].extensions.code).toBe('FORBIDDEN');
     }
@@ -81,11 +88,12 @@ describe('a new token', () => {
 
   it("stays within its tenant unless the server's own admin token makes it", async () => {
     const server = await startServer();
-    const admin = await withToken(server, { scope: 'ADMIN' });
-    const foreign = await withToken(server, { scope: 'READ', tenant: 'acme' });
+    const admin = await server.withToken({ scope: 'ADMIN' });
+    const foreign = await server.withToken({ scope: 'READ', tenant: 'acme' });
     expect(await refusalOf(admin, { scope: 'READ', tenant: 'acme' })).toMatchObject({ code: 'FORBIDDEN' });
     expect((await post(admin, '{ tokens(tenant: "acme") { nodes { id } } }')).errors).toHaveLength(1);
-    expect(await revoke(admin, foreign.tokenId)).toEqual(await revoke(admin, 'unknown'));
+    for (const id of [foreign.tokenId, 'unknown'])
+      await expect(revoke(admin, id)).rejects.toThrow('There is no such token.');
     expect((await post(foreign, VIEWER)).data.viewer.tenant).toBe('acme');
     expect((await revoke(server, foreign.tokenId)).revokedTokenId).toBe(foreign.tokenId);
   });
@@ -94,7 +102,7 @@ describe('a new token', () => {
 async function subscribed(input: object) {
   const server = await startServer();
   const threadId = await newThread(server);
-  const reader = await withToken(server, { scope: 'READ', ...input });
+  const reader = await server.withToken({ scope: 'READ', ...input });
   const socket = await connect(reader);
   const events = await openEvents(reader, EVENTS, { threadId });
   await Promise.all([socket.start('1', EVENTS, { threadId }), events.find()]);
@@ -105,7 +113,10 @@ describe('a token that ends', () => {
   it('by revocation loses its subscriptions with an error, and is refused from then on', async () => {
     const { server, reader, socket, events } = await subscribed({});
     await revoke(server, reader.tokenId);
-    expect(await post(reader, VIEWER)).toMatchObject({ httpStatus: 401, errors: [{ message: 'The token was revoked.' }] });
+    expect(await post(reader, VIEWER)).toMatchObject({
+      httpStatus: 401,
+      errors: [{ message: 'The token was revoked.' }],
+    });
     expect((await socket.closed).code).toBe(4403);
     expect(socket.received.at(-1)).toMatchObject({ id: '1', type: 'error', payload: [UNAUTHENTICATED] });
     await events.closed;
@@ -126,11 +137,11 @@ describe('a token that ends', () => {
 
   it('is not revoked by a narrower one', async () => {
     const server = await startServer();
-    const admin = await withToken(server, { scope: 'ADMIN' });
-    const writer = await withToken(server, { scope: 'WRITE' });
-    const chat = await withToken(writer, { scope: 'CHAT', ownerId: 'a' });
-    expect((await revoke(writer, admin.tokenId)).userErrors).toMatchObject([{ code: 'NOT_FOUND' }]);
-    expect((await revoke(chat, writer.tokenId)).userErrors).toMatchObject([{ code: 'FORBIDDEN' }]);
+    const admin = await server.withToken({ scope: 'ADMIN' });
+    const writer = await server.withToken({ scope: 'WRITE' });
+    const chat = await writer.withToken({ scope: 'CHAT', ownerId: 'a' });
+    await expect(revoke(writer, admin.tokenId)).rejects.toMatchObject({ code: 'NOT_FOUND' });
+    await expect(revoke(chat, writer.tokenId)).rejects.toMatchObject({ code: 'FORBIDDEN' });
     expect((await revoke(writer, chat.tokenId)).userErrors).toEqual([]);
   });
 });

@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers';
 import { createParser } from 'eventsource-parser';
 import { onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
+import type { TestClient } from '../support/client.ts';
 
 // These tests are about the transports, so they speak them with no client library in between.
 
@@ -35,7 +36,13 @@ export async function send(target: Target, sending: Sending) {
   const response = await respondTo(target, sending);
   const { statusCode: status, headers } = response;
   const body = await text(response);
-  return { status, headers, body, ...(headers['content-type']?.includes('json') && JSON.parse(body)), httpStatus: status };
+  return {
+    status,
+    headers,
+    body,
+    ...(headers['content-type']?.includes('json') && JSON.parse(body)),
+    httpStatus: status,
+  };
 }
 
 export const post = (target: Target, query: string, variables?: object, headers?: OutgoingHttpHeaders) =>
@@ -70,8 +77,13 @@ export async function openEvents(target: Target, query: string, variables?: obje
   const response = await respondTo(target, { body: JSON.stringify({ query, variables }), headers: { accept } });
   onTestFinished(() => void response.destroy());
   const { add, ...events } = inbox();
-  const parser = createParser({ onEvent: ({ event, data }) => add({ type: event, payload: data && JSON.parse(data) }) });
-  response.setEncoding('utf8').on('data', parser.feed).on('error', () => {});
+  const parser = createParser({
+    onEvent: ({ event, data }) => add({ type: event, payload: data && JSON.parse(data) }),
+  });
+  response
+    .setEncoding('utf8')
+    .on('data', parser.feed)
+    .on('error', () => {});
   return { ...events, response, closed: new Promise((resolve) => response.on('close', resolve)) };
 }
 
@@ -111,31 +123,19 @@ export const EVENTS = `subscription ($threadId: ID!, $after: Int) {
   threadEvents(threadId: $threadId, after: $after) { sequence ... on StateEvent { key value } ... on TextDelta { text } }
 }`;
 
-export async function mutate(target: Target, name: string, input: object, fields: string) {
-  const type = `${name[0]!.toUpperCase()}${name.slice(1)}Input!`;
-  const query = `mutation ($input: ${type}) { ${name}(input: $input) { ${fields} userErrors { code message field } } }`;
-  const { data, errors } = await post(target, query, { input });
-  if (errors) throw new Error(errors[0].message);
-  return data[name];
-}
-
-export const saveState = (target: Target, threadId: string, set: object) =>
-  mutate(target, 'saveState', { threadId, set }, '');
-
 /** It has one event, so a subscription to it shows at once that it is open. */
-export async function newThread(target: Target, input = {}): Promise<string> {
-  const { thread } = await mutate(target, 'createThread', input, 'thread { id }');
-  await saveState(target, thread.id, { first: true });
+export async function newThread(client: TestClient, input = {}): Promise<string> {
+  const { thread } = await client.createThread(input);
+  await client.saveState({ threadId: thread.id, set: { first: true } });
   return thread.id;
-}
-
-export async function withToken(target: Target, input: object) {
-  const { token, tokenId, userErrors } = await mutate(target, 'createToken', input, 'token tokenId');
-  if (!token) throw new Error(userErrors[0].message);
-  return { url: target.url, token: token as string, tokenId: tokenId as string };
 }
 
 export async function metric(target: Target, name: string): Promise<number> {
   const { body } = await send(target, { path: '/metrics' });
-  return Number(body.split('\n').find((line: string) => line.startsWith(`${name} `))?.slice(name.length));
+  return Number(
+    body
+      .split('\n')
+      .find((line: string) => line.startsWith(`${name} `))
+      ?.slice(name.length),
+  );
 }

@@ -1,0 +1,47 @@
+import { describe, expect, it } from 'vitest';
+import { banner } from '../../src/cli/banner.ts';
+import { resolveConfig } from '../../src/config/resolve.ts';
+import { hasChromium } from '../support/requirements.ts';
+import { startServer } from '../support/server.ts';
+import { launchBrowser, PATIENCE_MS } from '../web/browser.ts';
+
+// The browser fails a test that asks any other host for anything.
+describe.runIf(hasChromium)('GraphiQL', () => {
+  const visit = launchBrowser();
+
+  it("signs in by the banner's link, and its tabs lead through spawn, subscribe and query", {
+    timeout: 180_000,
+  }, async () => {
+    const server = await startServer({ token: 'a+b&c%d' });
+    const printed = banner({ config: resolveConfig({}, {}), file: undefined }, server.url, server.token, true);
+    const page = await visit(/http\S+graphql#token=[\w%]+/.exec(printed)![0], {
+      viewport: { width: 1360, height: 1100 },
+    });
+    const shown = async () => (await page.locator('.result-window').innerText()).replace(/\s+/g, ' ');
+    const result = () => expect.poll(shown, { timeout: PATIENCE_MS });
+    const openTab = (name: string) => page.locator('.graphiql-tab-button', { hasText: name }).click();
+    const play = () => page.locator('.graphiql-execute-button').click();
+
+    await page.getByText('Step 1 of 3').waitFor({ timeout: 3 * PATIENCE_MS });
+    expect(page.url()).not.toContain('token');
+    await play();
+    await result().toContain('thr_');
+    const threadId = /thr_\w+/.exec(await shown())![0];
+
+    await openTab('Subscribe');
+    await page.locator('.graphiql-editor-tool').getByText('threadId').click();
+    await page.keyboard.press('End');
+    for (const key of Array(3).fill('ArrowLeft')) await page.keyboard.press(key);
+    await page.keyboard.insertText(threadId);
+    await play();
+    await result().toMatch(/compliance_check:result.*No violations detected/);
+
+    const sessionId = (await server.thread(threadId)).session!.id;
+    await server.querySession({ sessionId, prompt: `My key is ghp_${'wWPw5k4aXcaT4fNP0UcnZwJUVFk6LO0pINUx'}` });
+    await result().toMatch(/compliance_check:result.*GitHub/i);
+
+    await openTab('Read');
+    await play();
+    await result().toMatch(/"ASSISTANT", "text": "Hello, Threadhost".*compliance_check:result/);
+  });
+});
