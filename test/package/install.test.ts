@@ -88,7 +88,7 @@ async function expectBrowserOnlyClient(root: string): Promise<void> {
   const modules: string[] = bundle.output[0].moduleIds.filter((id: string) => id.includes('node_modules'));
   expect(modules.length).toBeGreaterThan(5);
   expect(
-    modules.filter((id) => !/node_modules\/(threadhost\/dist\/client|graphql-ws|p-retry|is-network-error)\//.test(id)),
+    modules.filter((id) => !/node_modules\/(threadhost\/dist\/client|graphql-ws|uuid|p-retry|is-network-error)\//.test(id)),
   ).toEqual([]);
 }
 
