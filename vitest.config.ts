@@ -18,6 +18,7 @@ export default defineConfig({
   resolve: { alias: [{ find: /^graphql$/, replacement: createRequire(import.meta.url).resolve('graphql') }] },
   test: {
     include: ['test/**/*.test.{ts,tsx}'],
+    setupFiles: ['test/support/fresh-home.ts'],
     testTimeout: 60_000,
     hookTimeout: 120_000,
     projects: [

@@ -90,7 +90,7 @@ export function createRelated({ config, store, feed }: Parts, viewer: Viewer) {
       return visible(calls).filter((call) => family.has(call.runId));
     },
 
-    steps: async ({ id, executorType }: Run) => (executorType === 'model' ? [] : visible(await steps(id))),
+    steps: async ({ id }: Run) => visible(await steps(id)),
 
     /** A task goes with its thread, though its run stays in the ledger. */
     task: async (run: Run) => (run.kind === 'TASK' && (await thread(run.threadId)) ? run : null),

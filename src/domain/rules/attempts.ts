@@ -68,9 +68,13 @@ export function parkRun(draft: Draft, runId: string, workedMs: number): void {
   draft.updateRun(runId, { phase: 'parked', workedMs: Math.round(workedMs) });
 }
 
+/** A pipeline that waits for a person loses nothing by a restart. Its steps count their own. */
+const interruptionsAfter = (run: Run): number =>
+  run.interruptions + (run.executorType === 'pipeline' && run.status === 'AWAITING_INPUT' ? 0 : 1);
+
 /** Side effects are never repeated silently, and neither is text that a user has already read. */
 function mayRepeat(draft: Draft, run: Run): boolean {
-  if (run.interruptions + 1 >= MAX_ATTEMPTS || (run.kind === 'TURN' && run.messageId !== null)) return false;
+  if (interruptionsAfter(run) >= MAX_ATTEMPTS || (run.kind === 'TURN' && run.messageId !== null)) return false;
   if (run.executorType === 'model') return !run.beganToolCall;
   return run.executorType === 'pipeline' || draft.policy.agents.get(run.agentName)?.idempotent === true;
 }
@@ -90,7 +94,7 @@ export function interruptRun(draft: Draft, runId: string): void {
   cancelToolCalls(draft, runId);
   endMessage(draft, runId);
   const { value: _, ...withoutValue } = draft.run(runId);
-  draft.put(draft.runs, { ...withoutValue, interruptions: run.interruptions + 1, truncated: false });
+  draft.put(draft.runs, { ...withoutValue, interruptions: interruptionsAfter(run), truncated: false });
   // A step is taken up by its parent's next attempt, not by the queue.
   if (run.kind === 'STEP') draft.updateRun(runId, { phase: 'admitted' });
   else admit(draft, runId);
