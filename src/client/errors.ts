@@ -1,7 +1,7 @@
 import type { UserErrorCode, UserErrorFragment } from './generated/graphql.ts';
 
 /** A refusal's code, one of the client's own, or whatever the server put in `extensions.code`. */
-export type ErrorCode = UserErrorCode | 'UNAUTHENTICATED' | 'UNREACHABLE' | 'SERVER_ERROR' | (string & {});
+export type ErrorCode = UserErrorCode | 'UNAUTHENTICATED' | 'UNAVAILABLE' | 'INTERNAL_SERVER_ERROR' | (string & {});
 
 export class ThreadhostError extends Error {
   override readonly name = 'ThreadhostError';
@@ -22,12 +22,12 @@ export interface GraphQLFault {
 }
 
 export const fromFault = ({ message, extensions }: GraphQLFault): ThreadhostError =>
-  new ThreadhostError(typeof extensions?.code === 'string' ? extensions.code : 'SERVER_ERROR', message);
+  new ThreadhostError(typeof extensions?.code === 'string' ? extensions.code : 'INTERNAL_SERVER_ERROR', message);
 
 export const toThreadhostError = (error: unknown): ThreadhostError =>
   error instanceof ThreadhostError
     ? error
-    : new ThreadhostError('UNREACHABLE', error instanceof Error ? error.message : String(error));
+    : new ThreadhostError('UNAVAILABLE', error instanceof Error ? error.message : String(error));
 
 export const tokenRefused = (): ThreadhostError =>
   new ThreadhostError('UNAUTHENTICATED', 'The token is unknown, expired or revoked.');

@@ -45,10 +45,11 @@ export function createFollower(transport: Transport, id: string | null, pageSize
     if (action.type === 'spawned' && !following) reload();
   }
 
-  async function fetchSnapshot(threadId: string, options?: RequestOptions) {
+  async function fetchSnapshot(threadId: string, options: RequestOptions): Promise<Action> {
+    const acceptedBefore = model.outbox.filter((prompt) => prompt.runId).map((prompt) => prompt.id);
     const { thread } = await transport.request(ThreadSnapshotDocument, { threadId, pageSize }, options);
     if (!thread) throw new ThreadhostError('NOT_FOUND', 'There is no such thread.');
-    return thread;
+    return { type: 'snapshot', snapshot: thread, acceptedBefore };
   }
 
   async function follow(threadId: string, signal: AbortSignal) {
@@ -65,7 +66,7 @@ export function createFollower(transport: Transport, id: string | null, pageSize
       error: (error) => (error.code === 'CURSOR_GONE' ? reload() : dispatch({ type: 'failed', error })),
     });
     signal.addEventListener('abort', stop);
-    dispatch({ type: 'snapshot', snapshot });
+    dispatch(snapshot);
   }
 
   function reload() {
@@ -101,7 +102,7 @@ export function createFollower(transport: Transport, id: string | null, pageSize
     async loaded() {
       if (model.id === null || model.status === 'ready') return;
       const snapshot = await fetchSnapshot(model.id, { retries: 5 });
-      if (model.sequence === 0) dispatch({ type: 'snapshot', snapshot });
+      if (model.sequence === 0) dispatch(snapshot);
     },
     async loadOlder() {
       const { id: threadId, olderCursor: before } = model;

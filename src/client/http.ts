@@ -23,7 +23,7 @@ async function dataOf<Data>(response: Response): Promise<Data> {
   const isJson = response.headers.get('content-type')?.includes('json');
   const { data, errors }: { data?: Data; errors?: GraphQLFault[] } = isJson ? await response.json() : {};
   const fault = errors?.[0] ?? { message: `${response.url} answered ${response.status}, with no GraphQL result.` };
-  if (PASSING_STATUSES.includes(response.status)) throw new ThreadhostError('UNREACHABLE', fault.message);
+  if (PASSING_STATUSES.includes(response.status)) throw new ThreadhostError('UNAVAILABLE', fault.message);
   if (errors || !data) throw fromFault(fault);
   return data;
 }
@@ -37,7 +37,7 @@ export function createRequest(url: string, tokens: TokenSource, closed: AbortSig
       body,
       signal,
     }).catch(() => {
-      throw new ThreadhostError('UNREACHABLE', `Cannot reach ${url}.`);
+      throw new ThreadhostError('UNAVAILABLE', `Cannot reach ${url}.`);
     });
     if (response.status === 401) tokens.discard(token);
     return response;
@@ -62,7 +62,7 @@ export function createRequest(url: string, tokens: TokenSource, closed: AbortSig
       maxTimeout: 5_000,
       randomize: true,
       signal,
-      shouldRetry: ({ error }) => toThreadhostError(error).code === 'UNREACHABLE',
+      shouldRetry: ({ error }) => toThreadhostError(error).code === 'UNAVAILABLE',
     });
   };
 }

@@ -12,8 +12,7 @@ import {
 import type { Client } from './client.ts';
 import type { LiveThread, ThreadActions } from './live-thread.ts';
 import type { ConnectionStatus } from './socket.ts';
-import type { Watchable } from './store.ts';
-import type { Task, ThreadView } from './view.ts';
+import { emptyModel, type Task, type ThreadView, viewOf } from './view.ts';
 
 type ThreadId = string | null | undefined;
 
@@ -29,15 +28,19 @@ export function useClient(): Client {
   return client;
 }
 
-/** Renders again only when the selected part changes. */
-function useSelection<Value, Part>(source: Watchable<Value>, select: (value: Value) => Part): Part {
-  const read = () => select(source.current());
-  return useSyncExternalStore(source.watch, read, read);
-}
-
 function useLiveThread(threadId: ThreadId): LiveThread {
   const client = useClient();
   return useMemo(() => client.thread(threadId), [client, threadId]);
+}
+
+/** Renders again only when the selected part changes. A server renders the empty view, and so does hydration. */
+function useSelection<Part>(thread: LiveThread, select: (view: ThreadView) => Part): Part {
+  const empty = useMemo(() => viewOf(emptyModel(thread.current().id)), [thread]);
+  return useSyncExternalStore(
+    thread.watch,
+    () => select(thread.current()),
+    () => select(empty),
+  );
 }
 
 export type ThreadHandle = ThreadView & ThreadActions;
@@ -84,5 +87,6 @@ export function useTask<Result = unknown>(threadId: ThreadId, name: string): Tas
 }
 
 export function useConnectionStatus(): ConnectionStatus {
-  return useSelection(useClient().connection, (status) => status);
+  const { watch, current } = useClient().connection;
+  return useSyncExternalStore(watch, current, () => 'idle');
 }

@@ -13,7 +13,7 @@ export type Snapshot = NonNullable<ThreadSnapshotQuery['thread']>;
 export type ThreadEvent = ThreadEventsSubscription['threadEvents'];
 
 export type Action = Readonly<
-  | { type: 'snapshot'; snapshot: Snapshot }
+  | { type: 'snapshot'; snapshot: Snapshot; acceptedBefore?: readonly string[] }
   | { type: 'event'; event: ThreadEvent }
   | { type: 'older-messages'; before: string; page: MessagePageFragment }
   | { type: 'updated'; summary: ThreadSummaryFragment }
@@ -49,9 +49,13 @@ const summaryOf = ({ title, metadata, totalCost, dispatcher }: ThreadSummaryFrag
   cost: totalCost,
 });
 
-function applySnapshot(model: ThreadModel, snapshot: Snapshot): ThreadModel {
+/** A prompt that was accepted before the snapshot was asked for is covered by it, even if it lies on an older page. */
+function applySnapshot(model: ThreadModel, snapshot: Snapshot, acceptedBefore: readonly string[] = []): ThreadModel {
   const messages = snapshot.messages.nodes.map(toMessage);
-  const arrived = new Set([...messages, ...snapshot.activeRuns].map((item) => item.clientMessageId));
+  const arrived = new Set([
+    ...acceptedBefore,
+    ...[...messages, ...snapshot.activeRuns].map((item) => item.clientMessageId),
+  ]);
   const activeTasks = snapshot.activeRuns.flatMap((run) => run.task ?? []);
   return {
     ...summaryOf(snapshot),
@@ -124,7 +128,7 @@ function applyEvent(model: ThreadModel, event: ThreadEvent): Partial<ThreadModel
 export function reduce(model: ThreadModel, action: Action): ThreadModel {
   switch (action.type) {
     case 'snapshot':
-      return applySnapshot(model, action.snapshot);
+      return applySnapshot(model, action.snapshot, action.acceptedBefore);
     case 'event':
       if (action.event.sequence <= model.sequence) return model;
       return { ...model, ...applyEvent(model, action.event), sequence: action.event.sequence };

@@ -36,6 +36,9 @@ const LINGER_MS = 1_000;
 /** One refusal is an expired token. Several in a row mean that new ones are no better. */
 const MAX_REFUSALS = 3;
 
+const retryWaitMs = (retries: number): number =>
+  Math.min(MAX_RETRY_WAIT_MS, FIRST_RETRY_WAIT_MS * 2 ** retries) * (0.5 + Math.random() / 2);
+
 const codeOf = (event: unknown): number | undefined => (event as { code?: number }).code;
 const isRefusal = (event: unknown) => codeOf(event) === CloseCode.Forbidden || codeOf(event) === CloseCode.Unauthorized;
 
@@ -43,7 +46,7 @@ function errorOf(cause: unknown): ThreadhostError {
   if (Array.isArray(cause)) return fromFault(cause[0]);
   if (isRefusal(cause)) return tokenRefused();
   const { code, reason } = cause as CloseEvent;
-  return new ThreadhostError('SERVER_ERROR', `The connection was closed with code ${code}. ${reason}`.trim());
+  return new ThreadhostError('INTERNAL_SERVER_ERROR', `The connection was closed with code ${code}. ${reason}`.trim());
 }
 
 export function createSocket(url: string, tokens: TokenSource, webSocket: unknown): Socket {
@@ -65,10 +68,7 @@ export function createSocket(url: string, tokens: TokenSource, webSocket: unknow
       },
       retryAttempts: Number.POSITIVE_INFINITY,
       shouldRetry: (event) => !isRefusal(event),
-      retryWait(retries) {
-        const wait = Math.min(MAX_RETRY_WAIT_MS, FIRST_RETRY_WAIT_MS * 2 ** retries) * (0.5 + Math.random() / 2);
-        return new Promise((resolve) => setTimeout(resolve, wait));
-      },
+      retryWait: (retries) => new Promise((resolve) => setTimeout(resolve, retryWaitMs(retries))),
       on: {
         connecting: (isRetry) => status.set(isRetry ? 'offline' : 'connecting'),
         connected() {
@@ -100,33 +100,42 @@ export function createSocket(url: string, tokens: TokenSource, webSocket: unknow
     status,
     subscribe(document, variables, sink) {
       let release = () => {};
+      let failures = 0;
       const stop = () => {
         if (subscriptions.delete(stop)) release();
       };
-      const fail = (error: ThreadhostError) => {
-        if (error.code === 'UNAUTHENTICATED' && tokens.isRenewable && refusals < MAX_REFUSALS) {
-          const timer = setTimeout(start, FIRST_RETRY_WAIT_MS);
+      function fail(error: ThreadhostError) {
+        const mayRenew = error.code === 'UNAUTHENTICATED' && tokens.isRenewable && refusals < MAX_REFUSALS;
+        if (mayRenew || error.code === 'UNAVAILABLE') {
+          release();
+          const timer = setTimeout(start, retryWaitMs(failures++));
           release = () => clearTimeout(timer);
         } else {
           stop();
           sink.error(error);
         }
-      };
+      }
       function start() {
         client ??= connect();
-        release = client.subscribe(
+        // graphql-ws completes a subscription that is released, which must not end the next attempt.
+        let isCurrent = true;
+        const unsubscribe = client.subscribe(
           { query: String(document), variables: variables as Record<string, unknown> },
           {
             next({ data, errors }) {
-              if (!subscriptions.has(stop)) return;
-              if (!errors) return sink.next(data as Parameters<typeof sink.next>[0]);
-              stop();
-              sink.error(errorOf(errors));
+              if (!isCurrent) return;
+              if (errors) return fail(errorOf(errors));
+              failures = 0;
+              sink.next(data as Parameters<typeof sink.next>[0]);
             },
-            error: (cause) => subscriptions.has(stop) && fail(errorOf(cause)),
-            complete: () => subscriptions.delete(stop) && sink.complete?.(),
+            error: (cause) => isCurrent && fail(errorOf(cause)),
+            complete: () => isCurrent && subscriptions.delete(stop) && sink.complete?.(),
           },
         );
+        release = () => {
+          isCurrent = false;
+          unsubscribe();
+        };
       }
       start();
       subscriptions.add(stop);

@@ -23,4 +23,6 @@ export async function withAssistant(script: Script) {
 }
 
 export const asksToRefund: Script = ({ toolResults }) =>
-  toolResults.length > 0 ? `The tool said: ${toolResults[0]}` : ['Let me see.', { tool: 'refund', input: { order: 'A-17' } }];
+  toolResults.length > 0
+    ? `The tool said: ${toolResults[0]}`
+    : ['Let me see.', { tool: 'refund', input: { order: 'A-17' } }];

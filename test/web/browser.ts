@@ -4,6 +4,8 @@ import { chromiumPath } from '../support/requirements.ts';
 
 const FLAGS = ['--disable-gpu', '--disable-quic', '--disable-background-networking', '--disable-component-update'];
 
+const IS_LOCAL = /^(blob:)?http:\/\/127\.0\.0\.1[:/]/;
+
 export const PATIENCE_MS = 20_000;
 
 /** One Chromium for the suite. Each call of the result is a new user, and an uncaught error fails the test. */
@@ -20,7 +22,7 @@ export function launchBrowser() {
     const faults: string[] = [];
     context.on('weberror', (fault) => faults.push(String(fault.error())));
     context.on('console', (line) => line.text().includes('Content Security Policy') && faults.push(line.text()));
-    context.on('request', (request) => new URL(request.url()).hostname !== '127.0.0.1' && faults.push(request.url()));
+    context.on('request', (request) => !IS_LOCAL.test(request.url()) && faults.push(request.url()));
     onTestFinished(async () => {
       await context.close();
       expect(faults).toEqual([]);

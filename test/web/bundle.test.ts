@@ -43,6 +43,17 @@ it('renders the hooks on a server without connecting', () => {
   expect(fetching).not.toHaveBeenCalled();
 });
 
+it('hydrates from the loading view, whatever the client knows by then', () => {
+  const client = createClient({ url: '/graphql', token: () => new Promise(() => {}) });
+  const thread = client.thread('some-thread');
+  thread.send('Early');
+
+  const html = renderToString(createElement(ThreadhostProvider, { client }, createElement(Chat)));
+
+  expect(thread.current().messages).toHaveLength(1);
+  expect(html).toBe('loading 0 false undefined');
+});
+
 it('says so when a hook has no provider', () => {
   expect(() => renderToString(createElement(Chat))).toThrow(/need a <ThreadhostProvider/);
 });

@@ -1,5 +1,5 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { accepted, type Client, type LiveThread } from '../../src/client/index.ts';
+import type { LiveThread } from '../../src/client/index.ts';
 import { forever, gate } from '../support/scripted-model.ts';
 import { startServer } from '../support/server.ts';
 import { asksToRefund, withAssistant } from './agents.ts';
@@ -11,16 +11,7 @@ function watched(thread: LiveThread) {
   return thread;
 }
 
-async function mintToken(admin: Client, input: object = {}) {
-  const { createToken } = await admin.request<any>(
-    'mutation ($input: CreateTokenInput!) { createToken(input: $input) { token tokenId } }',
-    { input: { scope: 'CHAT', ownerId: 'user-1', ...input } },
-  );
-  return createToken;
-}
-
-const revokeToken = (admin: Client, tokenId: string) =>
-  admin.request('mutation ($tokenId: ID!) { revokeToken(input: { tokenId: $tokenId }) { revokedTokenId } }', { tokenId });
+const CHAT = { scope: 'CHAT', ownerId: 'user-1' } as const;
 
 describe('a live thread', () => {
   it('shows a prompt at once, then its answer and the result of its task', async () => {
@@ -30,7 +21,10 @@ describe('a live thread', () => {
     thread.watch((view) => promptCounts.add(view.messages.filter(({ role }) => role === 'USER').length));
 
     const sent = thread.send('Hello there', { agent: 'demo' });
-    expect(thread.current()).toMatchObject({ isRunning: true, messages: [{ text: 'Hello there', delivery: 'sending' }] });
+    expect(thread.current()).toMatchObject({
+      isRunning: true,
+      messages: [{ text: 'Hello there', delivery: 'sending' }],
+    });
 
     const view = await thread.until(({ state, activeRuns }) => state['compliance_check:result'] && !activeRuns.length);
     expect(view).toMatchObject({
@@ -102,6 +96,16 @@ describe('a live thread', () => {
     expect(thread.current().hasOlderMessages).toBe(false);
   });
 
+  it('forgets prompts that it sent unwatched, also those before the latest page', async () => {
+    const server = await startServer({});
+    const thread = connect(server, { pageSize: 2 }).client.thread();
+    for (const text of ['1', '2']) await server.finished((await thread.send(text, { agent: 'echo' })).runId);
+
+    const { messages } = await thread.until(({ activeRuns, sequence }) => sequence > 0 && activeRuns.length === 0);
+
+    expect(messages.filter(({ delivery }) => delivery !== 'delivered')).toEqual([]);
+  });
+
   it('finds the open session of a thread that nobody watches', async () => {
     const server = await startServer({});
     const { threadId } = await connect(server).client.thread().send('one', { agent: 'echo' });
@@ -113,20 +117,14 @@ describe('a live thread', () => {
   });
 
   it('shows state keys of any name as they are set and removed', async () => {
-    const { client } = connect(await startServer({}));
+    const server = await startServer({});
+    const { client } = connect(server);
     const threadId = await client.createThread();
     const thread = watched(client.thread(threadId));
     await thread.until(isIdle);
-    const save = async (input: object) =>
-      accepted(
-        await client.request<any>(
-          'mutation ($input: SaveStateInput!) { payload: saveState(input: $input) { userErrors { code message } } }',
-          { input: { threadId, ...input } },
-        ),
-      );
 
-    await save({ set: JSON.parse('{ "__proto__": { "a": 1 }, "empty": null, "gone": 1 }') });
-    await save({ set: { last: true }, remove: ['gone'] });
+    await server.saveState({ threadId, set: JSON.parse('{ "__proto__": { "a": 1 }, "empty": null, "gone": 1 }') });
+    await server.saveState({ threadId, set: { last: true }, remove: ['gone'] });
 
     const { state } = await thread.until((view) => view.state.last && !view.state.gone);
     expect(JSON.stringify(Object.entries(state).sort())).toBe('[["__proto__",{"a":1}],["empty",null],["last",true]]');
@@ -183,6 +181,38 @@ describe('when things go wrong', () => {
     expect((await client.request<any>('{ runs { nodes { prompt } } }')).runs.nodes).toEqual([{ prompt: 'Once' }]);
   });
 
+  it('waits out a database that is away, for a prompt and for a subscription', async () => {
+    const { client, sockets, subscribed } = connect(await startServer({}));
+    const thread = watched(client.thread(await client.createThread()));
+    await vi.waitUntil(() => subscribed.length === 1, 10_000);
+    const errors = [{ message: 'The database is away.', extensions: { code: 'UNAVAILABLE' } }];
+    const spy = vi.spyOn(globalThis, 'fetch').mockResolvedValueOnce(Response.json({ errors }));
+    onTestFinished(() => spy.mockRestore());
+
+    sockets[0]!.emit('message', JSON.stringify({ id: subscribed[0].id, type: 'error', payload: errors }));
+    await thread.send('Patient', { agent: 'echo' });
+
+    expect(textsOf(await thread.until(isIdle))).toEqual(['Patient', 'Patient']);
+    expect(subscribed).toHaveLength(2);
+  });
+
+  it('asks again for a token that could not be fetched', async () => {
+    const server = await startServer({});
+    const first = await server.createToken(CHAT);
+    const token = vi.fn(async () => server.token);
+    token.mockResolvedValueOnce(first.token).mockRejectedValueOnce(new Error('The backend is restarting.'));
+    const { client, subscribed } = connect(server, { token });
+    const thread = watched(client.thread(await client.createThread()));
+    await vi.waitUntil(() => subscribed.length === 1, 10_000);
+
+    await server.revokeToken({ tokenId: first.tokenId });
+    await server.saveState({ threadId: thread.current().id!, set: { seen: true } });
+
+    await vi.waitUntil(() => subscribed.length === 2, 10_000);
+    await thread.until(({ state }) => state.seen);
+    expect(token).toHaveBeenCalledTimes(3);
+  });
+
   it('keeps a refused prompt, to be sent again or dropped', async () => {
     const held = gate();
     const { config } = await withAssistant(() => [held, 'Done']);
@@ -203,15 +233,17 @@ describe('when things go wrong', () => {
 
   it.each(['expires', 'is revoked'])('fetches a new token when its own %s', async (fate) => {
     const server = await startServer({});
-    const admin = connect(server).client;
-    const minted = [await mintToken(admin, { expiresInSeconds: fate === 'expires' ? 2 : 600 }), await mintToken(admin)];
+    const minted = [
+      await server.createToken({ ...CHAT, expiresInSeconds: fate === 'expires' ? 2 : 600 }),
+      await server.createToken(CHAT),
+    ];
     let fetched = 0;
     const { client, subscribed } = connect(server, { token: () => minted[fetched++].token });
     const thread = watched(client.thread());
     await thread.send('before', { agent: 'echo' });
     await vi.waitUntil(() => subscribed.length === 1, 10_000);
 
-    if (fate === 'is revoked') await revokeToken(admin, minted[0].tokenId);
+    if (fate === 'is revoked') await server.revokeToken({ tokenId: minted[0].tokenId });
     await vi.waitUntil(() => subscribed.length === 2, 10_000);
     await thread.send('after');
 
@@ -231,13 +263,12 @@ describe('when things go wrong', () => {
 
   it.each(['a fixed token', 'a function that has no better one'])('gives up on %s', async (kind) => {
     const server = await startServer({});
-    const admin = connect(server).client;
-    const { token, tokenId } = await mintToken(admin);
+    const { token, tokenId } = await server.createToken(CHAT);
     const { client } = connect(server, { token: kind === 'a fixed token' ? token : () => token });
     const thread = watched(client.thread(await client.createThread()));
     await thread.until(isIdle);
 
-    await revokeToken(admin, tokenId);
+    await server.revokeToken({ tokenId });
 
     await expect(thread.until(() => false)).rejects.toMatchObject({ code: 'UNAUTHENTICATED' });
   });
@@ -248,7 +279,7 @@ describe('when things go wrong', () => {
     await server.stop();
 
     await expect(client.createThread()).rejects.toMatchObject({
-      code: 'UNREACHABLE',
+      code: 'UNAVAILABLE',
       message: expect.stringContaining(new URL(server.url).host),
     });
   });

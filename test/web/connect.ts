@@ -12,8 +12,8 @@ export function connect(server: { url: string; token: string }, options: Partial
       sockets.push(this);
     }
     override send(frame: any) {
-      const { type, payload } = JSON.parse(frame);
-      if (type === 'subscribe') subscribed.push(payload.variables);
+      const { id, type, payload } = JSON.parse(frame);
+      if (type === 'subscribe') subscribed.push({ id, ...payload.variables });
       super.send(frame);
     }
   }

@@ -38,7 +38,13 @@ describe.runIf(hasChromium)('a conversation in the console', () => {
 
   it('loses and doubles no text when reloaded in mid-answer', async () => {
     const [first, second] = [gate(), gate()];
-    const { config } = await withAssistant(() => [...words(0, 50), first, ...words(50, 400), second, ...words(400, 450)]);
+    const { config } = await withAssistant(() => [
+      ...words(0, 50),
+      first,
+      ...words(50, 400),
+      second,
+      ...words(400, 450),
+    ]);
     const page = await open(await startServer(config));
     await say(page, 'Count');
     await eventually(answers(page)).toEqual([sentence(0, 50)]);
@@ -105,7 +111,9 @@ describe.runIf(hasChromium)('a conversation in the console', () => {
     const { config, refunds } = await withAssistant(asksToRefund);
     const page = await open(await startServer(config));
     await say(page, 'Refund A-17');
-    await eventually(page.getByRole('article', { name: 'Approval of refund' })).toEqual([expect.stringContaining('A-17')]);
+    await eventually(page.getByRole('article', { name: 'Approval of refund' })).toEqual([
+      expect.stringContaining('A-17'),
+    ]);
     expect(refunds).toEqual([]);
     await button(page, 'Approve').click();
     await page.getByText('The tool said: Refund issued').waitFor();
@@ -200,7 +208,7 @@ describe.runIf(hasChromium)('a conversation in the console', () => {
     await expect.poll(() => isInView('Answer to Prompt 1000')).toBe(true);
     expect(await page.getByRole('article').count()).toBe(50);
 
-    await say(page, 'Stream');
+    await say(page, 'Stream', 'long');
     await page.getByText('Start', { exact: true }).waitFor();
     const touched = await page.getByRole('log').evaluateHandle((log) => {
       const changes: MutationRecord[] = [];

@@ -17,7 +17,9 @@ export const answers = (page: Page) => page.getByRole('article', { name: 'Agent'
 export const panel = (page: Page, name: string) => page.getByRole('region', { name, exact: true });
 export const threadTitles = (page: Page) => page.locator('.thread-title');
 
-export async function say(page: Page, text: string) {
+/** Checks first who will get it, because a server also offers the coding agents that are installed. */
+export async function say(page: Page, text: string, agent = 'assistant') {
+  await page.getByText(`To ${agent}`, { exact: true }).waitFor();
   const box = page.getByRole('textbox', { name: 'Prompt', exact: true });
   await box.fill(text);
   await box.press('Enter');

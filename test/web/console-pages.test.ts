@@ -88,7 +88,9 @@ describe.runIf(hasChromium)('the pages of the console', () => {
       ),
     );
     // 6,760 tokens in at $0.80 and 876 out at $4 for each million.
-    await eventually(panel(page, 'Charges').locator('tbody tr')).toEqual([expect.stringMatching(/6,760.*876\s+\$0.0089/)]);
+    await eventually(panel(page, 'Charges').locator('tbody tr')).toEqual([
+      expect.stringMatching(/6,760.*876\s+\$0.0089/),
+    ]);
 
     await page.getByRole('link', { name: 'Usage' }).click();
     const { runStatistics } = await connect(server).client.request<any>('{ runStatistics { runs } }');
@@ -109,7 +111,7 @@ describe.runIf(hasChromium)('the pages of the console', () => {
       ['runs/nothing', 'There is no such run'],
       ['usage', 'No runs in the last 24 hours'],
       ['threads/nothing', 'This thread does not exist'],
-      ['threads/new', 'Choose an agent'],
+      ['threads/new', 'To demo'],
     ]) {
       await page.goto(new URL(`/#/${route}`, server.url).href);
       await page.getByText(text!).waitFor();
@@ -126,7 +128,9 @@ describe.runIf(hasChromium)('the pages of the console', () => {
   it('offer no actions to a READ token, and ask for another once it is revoked', async () => {
     const { server, refund } = await startShowcase();
     const admin = connect(server).client;
-    const { createToken } = await admin.request<any>('mutation { createToken(input: { scope: READ }) { token tokenId } }');
+    const { createToken } = await admin.request<any>(
+      'mutation { createToken(input: { scope: READ }) { token tokenId } }',
+    );
     const page = await open({ url: server.url, token: createToken.token }, `threads/${refund.threadId}`);
     await page.getByRole('article', { name: 'Approval of issue_refund' }).waitFor();
     await page.getByText('v1', { exact: true }).waitFor();

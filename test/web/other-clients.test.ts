@@ -5,22 +5,24 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { ApolloClient, ApolloLink, HttpLink, InMemoryCache } from '@apollo/client';
 import { GraphQLWsLink } from '@apollo/client/link/subscriptions';
-import { Client as UrqlClient, fetchExchange, subscriptionExchange } from '@urql/core';
+import { fetchExchange, subscriptionExchange, Client as UrqlClient } from '@urql/core';
 import { cacheExchange } from '@urql/exchange-graphcache';
+import { buildSchema, introspectionFromSchema } from 'graphql';
 import { createClient as createSocket } from 'graphql-ws';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { WebSocket } from 'ws';
 import { possibleTypes } from '../../src/client/index.ts';
-import { emptyFolder } from '../cli/command.ts';
 import {
   CachedApprovalDocument,
   CachedEventsDocument,
   CachedRenameDocument,
   CachedThreadDocument,
 } from '../generated/graphql.ts';
-import { startServer } from '../support/server.ts';
+import { startServer, temporaryFolder } from '../support/server.ts';
 import { asksToRefund, withAssistant } from './agents.ts';
 import { connect } from './connect.ts';
+
+const SDL = readFileSync(new URL('../../schema.graphql', import.meta.url), 'utf8');
 
 interface Connection {
   url: string;
@@ -31,7 +33,7 @@ interface Connection {
 
 function apollo({ url, token, socket, fetch }: Connection) {
   const client = new ApolloClient({
-    cache: new InMemoryCache({ possibleTypes }),
+    cache: new InMemoryCache({ possibleTypes, typePolicies: { ThreadEvent: { merge: false } } }),
     link: ApolloLink.split(
       ({ operationType }) => operationType === 'subscription',
       new GraphQLWsLink(socket),
@@ -51,7 +53,10 @@ function urql({ url, token, socket, fetch }: Connection) {
     fetch,
     fetchOptions: { headers: { authorization: `Bearer ${token}` } },
     exchanges: [
-      cacheExchange({ possibleTypes, keys: { TextPart: () => null } }),
+      cacheExchange({
+        schema: introspectionFromSchema(buildSchema(SDL)),
+        keys: new Proxy({}, { get: () => (data: any) => data.id ?? null }),
+      }),
       fetchExchange,
       subscriptionExchange({
         forwardSubscription: ({ query = '', variables }) => ({
@@ -70,7 +75,9 @@ function urql({ url, token, socket, fetch }: Connection) {
 it.each([
   ['Apollo Client', apollo],
   ['urql', urql],
-])("keeps %s's normalised cache current with no refetch", async (_, connectWith) => {
+])("keeps %s's normalised cache current with no refetch and no warning", async (_, connectWith) => {
+  const warn = vi.spyOn(console, 'warn');
+  onTestFinished(() => warn.mockRestore());
   const server = await startServer((await withAssistant(asksToRefund)).config);
   const thread = connect(server).client.thread();
   const { threadId: id } = await thread.send('Refund A-17', { agent: 'assistant' });
@@ -78,7 +85,11 @@ it.each([
 
   const url = new URL('/graphql', server.url).href;
   const { token } = server;
-  const socket = createSocket({ url: url.replace('http', 'ws'), webSocketImpl: WebSocket, connectionParams: { token } });
+  const socket = createSocket({
+    url: url.replace('http', 'ws'),
+    webSocketImpl: WebSocket,
+    connectionParams: { token },
+  });
   const countedFetch = vi.fn(fetch);
   const client = connectWith({ url, token, socket, fetch: countedFetch });
   let cached;
@@ -103,13 +114,14 @@ it.each([
       messages: { nodes: [{}, { parts: [{ text: 'Let me see.' }, { id: approval!.id, status: 'DENIED' }] }] },
     });
   expect(countedFetch).toHaveBeenCalledTimes(3);
+  expect(warn.mock.calls).toEqual([]);
 });
 
 it('compiles a paginated Relay fragment, whose query the server answers', async () => {
   const require = createRequire(import.meta.url);
-  const project = emptyFolder();
+  const project = temporaryFolder();
   mkdirSync(join(project, 'src'));
-  writeFileSync(join(project, 'schema.graphql'), readFileSync(new URL('../../schema.graphql', import.meta.url)));
+  writeFileSync(join(project, 'schema.graphql'), SDL);
   const config = { src: 'src', schema: 'schema.graphql', language: 'javascript', eagerEsModules: false };
   writeFileSync(join(project, 'relay.config.json'), JSON.stringify(config));
   writeFileSync(

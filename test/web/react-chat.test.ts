@@ -1,17 +1,18 @@
 import { cpSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import type { Page } from 'playwright-core';
 import { describe, expect, it } from 'vitest';
-import { emptyFolder, start } from '../cli/command.ts';
+import { start } from '../cli/command.ts';
 import { hasChromium } from '../support/requirements.ts';
+import { temporaryFolder } from '../support/server.ts';
 import { eventually, launchBrowser } from './browser.ts';
-import { say } from './console-page.ts';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
 /** A copy of the example, with the packages that it names linked from this checkout. */
 function installExample() {
-  const folder = emptyFolder();
+  const folder = temporaryFolder();
   const filter = (path: string) => !/[/\\](node_modules|\.threadhost)$/.test(path);
   cpSync(join(ROOT, 'examples/react-chat'), folder, { recursive: true, filter });
   const { dependencies, devDependencies } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
@@ -21,6 +22,11 @@ function installExample() {
     symlinkSync(source, join(folder, 'node_modules', name), 'junction');
   }
   return folder;
+}
+
+async function say(page: Page, text: string) {
+  await page.getByLabel('Prompt').fill(text);
+  await page.getByRole('button', { name: 'Send' }).click();
 }
 
 describe.runIf(hasChromium)('examples/react-chat', () => {

@@ -51,7 +51,11 @@ export const showcaseScript: Script = ({ model, system, prompt, toolResults }) =
     return [{ tool: 'issue_refund', input: { charge: 'ch_91f7', amount: '84.00 USD' } }, usage(2900, 60)];
   }
   if (toolResults.length > 0) return [DIAGNOSIS, usage(2600, 190)];
-  return [{ reasoning: 'The order comes first.' }, { tool: 'look_up_order', input: { order: 'A-1742' } }, usage(1800, 45)];
+  return [
+    { reasoning: 'The order comes first.' },
+    { tool: 'look_up_order', input: { order: 'A-1742' } },
+    usage(1800, 45),
+  ];
 };
 
 const tool = (effect: 'read' | 'edit' | 'other', result: unknown) => ({

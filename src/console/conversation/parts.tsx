@@ -21,5 +21,4 @@ function Part({ part }: { part: MessagePart }) {
 }
 
 export const Parts = ({ parts }: { parts: readonly MessagePart[] }) =>
-  // biome-ignore lint/suspicious/noArrayIndexKey: parts are only ever appended
   parts.map((part, index) => <Part key={index} part={part} />);

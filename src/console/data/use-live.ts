@@ -28,7 +28,6 @@ export function useLive<Data>(
   const readLatest = useEffectEvent(read);
   const concerns = useEffectEvent((changed: string | null) => !threadId || !changed || changed === threadId);
 
-  // biome-ignore lint/correctness/useExhaustiveDependencies: a new key or a refresh is the reason to read again
   useEffect(() => {
     const reading = new AbortController();
     let isBusy = true;

@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import type { Document } from '../../client/index.ts';
+import type { Document } from '../../client/document.ts';
 import { useClient } from '../../client/react.ts';
 import { type Live, type LiveOptions, useLive } from './use-live.ts';
 

@@ -1,5 +1,5 @@
 import { CornerLeftUp, MessagesSquare, SearchX, Square } from 'lucide-react';
-import { accepted } from '../../client/index.ts';
+import { accepted } from '../../client/errors.ts';
 import { useClient } from '../../client/react.ts';
 import { useCanAct } from '../app/account.ts';
 import { runLink, sectionLink, threadLink } from '../app/route.ts';

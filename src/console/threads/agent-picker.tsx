@@ -1,8 +1,8 @@
 import { useAccount } from '../app/account.ts';
 import { formatEnum } from '../ui/format.ts';
 
-/** These come with every server, so the user's own agents go before them. */
-const BUILT_IN = ['demo', 'echo', 'secret_scan'];
+/** The user's own agents go before these, so a program that merely is installed is never the default. */
+const BUILT_IN = ['demo', 'echo', 'secret_scan', 'claude-code', 'codex', 'opencode'];
 
 function useAgents() {
   const { agents, executors } = useAccount();

@@ -36,7 +36,7 @@ export function Loaded<Data>({ live, children }: { live: Live<Data>; children(da
   if (live.data === undefined) return live.error ? <Failure error={live.error} refresh={live.refresh} /> : <Loading />;
   return (
     <>
-      {live.error?.code !== 'UNREACHABLE' && <ErrorNotice message={live.error?.message} />}
+      {live.error?.code !== 'UNAVAILABLE' && <ErrorNotice message={live.error?.message} />}
       {children(live.data)}
     </>
   );
