@@ -60,8 +60,11 @@ function detailsOf(sent: unknown): Details {
   const error = isJsonObject(body.error) ? body.error : body;
   const message = [error.message, error.error, error.detail].find((text) => typeof text === 'string');
   const details = Array.isArray(error.details) ? error.details.filter(isJsonObject) : [];
+  // OpenRouter says only "Provider returned error", and quotes that provider beside it.
+  const quoted =
+    isJsonObject(error.metadata) && typeof error.metadata.raw === 'string' ? `: ${error.metadata.raw}` : '';
   return {
-    message: message ?? JSON.stringify(body),
+    message: message === undefined ? JSON.stringify(body) : message + quoted,
     kinds: [error.statusCode, error.code, error.status, error.type],
     retryDelay: details.find((detail) => detail.retryDelay)?.retryDelay,
   };

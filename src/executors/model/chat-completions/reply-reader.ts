@@ -1,33 +1,12 @@
 import type { EventSourceMessage } from 'eventsource-parser';
 import type { Usage } from '../../../domain/cost.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../../domain/json.ts';
-import { toUsd } from '../../../domain/money.ts';
+import type { Usd } from '../../../domain/money.ts';
 import { interruption, parseBody, providerFailure } from '../failures.ts';
-import { type ModelReply, type OutputListener, type RequestedCall, tokenCount } from '../model-client.ts';
-
-const NOTHING: JsonObject = Object.freeze({});
-const MAX_PLAUSIBLE_USD = 1e6;
-
-// Servers differ in what they leave out, set to null or add, so nothing in a frame is taken on trust.
-const objectIn = (value: Json | undefined): JsonObject => (isJsonObject(value) ? value : NOTHING);
-const textIn = (value: Json | undefined): string => (typeof value === 'string' ? value : '');
-
-function readUsage(usage: JsonObject): Usage | null {
-  const input = objectIn(usage.prompt_tokens_details);
-  const inputTokens = tokenCount(usage.prompt_tokens);
-  const completion = tokenCount(usage.completion_tokens);
-  const reasoningTokens = tokenCount(objectIn(usage.completion_tokens_details).reasoning_tokens);
-  if (!inputTokens && !completion) return null;
-  // A few servers count reasoning beside the completion and not in it, which their total gives away.
-  const uncounted = usage.total_tokens === (inputTokens ?? 0) + (completion ?? 0) + (reasoningTokens ?? 0);
-  return {
-    inputTokens,
-    outputTokens: completion !== null && uncounted ? completion + (reasoningTokens ?? 0) : completion,
-    cacheReadTokens: tokenCount(input.cached_tokens ?? usage.prompt_cache_hit_tokens),
-    cacheWriteTokens: tokenCount(input.cache_write_tokens),
-    reasoningTokens,
-  };
-}
+import type { ModelReply, OutputListener, RequestedCall } from '../model-client.ts';
+import { objectIn, textIn } from './fields.ts';
+import { Reasoning } from './reasoning.ts';
+import { readCost, readUsage } from './usage.ts';
 
 /** Servers have many words for a normal ending, so only the others are listed. */
 function finishOf(reason: string): ModelReply['finish'] {
@@ -50,9 +29,8 @@ export class ReplyReader {
   #finish = '';
   #modelName = '';
   #usage: Usage | null = null;
-  #cost: Json | undefined;
-  /** A server that streams `reasoning_content` wants it back with the tool calls that it led to. */
-  #reasoning = '';
+  #reportedUsd: Usd | undefined;
+  readonly #reasoning = new Reasoning();
   readonly #calls: CallDraft[] = [];
 
   constructor(private readonly onOutput: OutputListener) {}
@@ -80,26 +58,25 @@ export class ReplyReader {
     this.#modelName = textIn(frame.model) || this.#modelName;
     if (isJsonObject(frame.usage)) {
       this.#usage = readUsage(frame.usage) ?? this.#usage;
-      this.#cost = frame.usage.cost ?? this.#cost;
+      this.#reportedUsd = readCost(frame.usage) ?? this.#reportedUsd;
     }
     if (Array.isArray(frame.choices)) this.#readChoice(objectIn(frame.choices[0]));
   }
 
   reply(): ModelReply {
     if (!this.isAnswered) throw interruption();
-    const cost = this.#cost;
     return {
       finish: finishOf(this.#finish),
       calls: this.#calls.filter((call) => call.name || call.input).map((call, index) => this.#finishCall(call, index)),
       usage: this.#usage,
-      reportedUsd: typeof cost === 'number' && cost >= 0 && cost < MAX_PLAUSIBLE_USD ? toUsd(cost) : undefined,
+      reportedUsd: this.#reportedUsd,
       modelName: this.#modelName,
     };
   }
 
   #readChoice(choice: JsonObject): void {
     const delta = objectIn(choice.delta);
-    this.#reasoning += textIn(delta.reasoning_content);
+    this.#reasoning.read(delta);
     this.#emit('reasoning', textIn(delta.reasoning_content) || textIn(delta.reasoning));
     if (Array.isArray(delta.content)) for (const part of delta.content) this.#emit('text', textIn(objectIn(part).text));
     else this.#emit('text', textIn(delta.content) || textIn(delta.refusal));
@@ -127,8 +104,12 @@ export class ReplyReader {
   }
 
   #finishCall({ id, name, input, extraContent }: CallDraft, index: number): RequestedCall {
-    const reasoning = index === 0 && this.#reasoning;
-    return { id, name, input, replay: { ...(reasoning && { reasoning }), ...(extraContent && { extraContent }) } };
+    return {
+      id,
+      name,
+      input,
+      replay: { ...(index === 0 && this.#reasoning.replay), ...(extraContent && { extraContent }) },
+    };
   }
 
   #emit(type: Parameters<OutputListener>[0], text: string): void {

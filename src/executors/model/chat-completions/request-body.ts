@@ -15,10 +15,23 @@ function messagesOf({ role, text, calls }: Entry, modelId: string): object | obj
     function: { name: call.name, arguments: JSON.stringify(call.input) },
     extra_content: replayOf(call, modelId).extraContent,
   }));
+  const { reasoning, reasoningDetails } = replayOf(calls[0], modelId);
+  const thoughts = { reasoning_content: reasoning, reasoning_details: reasoningDetails };
   return [
-    { role, content: text || null, reasoning_content: replayOf(calls[0], modelId).reasoning, tool_calls: toolCalls },
+    { role, content: text || null, ...thoughts, tool_calls: toolCalls },
     ...calls.map((call) => ({ role: 'tool', tool_call_id: call.id, content: call.result })),
   ];
+}
+
+/** Joins neighbouring messages of one role. */
+export function alternating(entries: readonly Entry[]): Entry[] {
+  const joined: Entry[] = [];
+  for (const entry of entries) {
+    const last = joined.at(-1);
+    if (last?.role !== entry.role || last.calls.length > 0) joined.push(entry);
+    else joined[joined.length - 1] = { ...entry, text: `${last.text}\n\n${entry.text}` };
+  }
+  return joined;
 }
 
 export function requestBody(modelId: string, request: ModelRequest): string {
