@@ -18,6 +18,8 @@ const codingAgent = {
   model: agentOption.model.optional(),
   allowedModels: agentOption.allowedModels,
   permissionMode: agentOption.permissionMode,
+  systemPrompt: agentOption.systemPrompt,
+  reasoning: agentOption.reasoning,
   /** Added to the program's environment. */
   env: z.record(variableName, z.union([programText, z.number(), z.boolean()]).transform(String)).default({}),
   /** More of the server's variables to pass on, for secrets that should stay out of the configuration. */
@@ -28,8 +30,8 @@ const codingAgent = {
   worktree: z.boolean().default(false),
 };
 
-const { systemPrompt, reasoning, maxTokens, maxTurns } = agentOption;
-const nativeAgent = { ...codingAgent, systemPrompt, reasoning, maxTurns };
+const { maxTokens, maxTurns } = agentOption;
+const nativeAgent = { ...codingAgent, maxTurns };
 
 export const claudeCodeAgent = z.strictObject({ executor: z.literal('claude-code'), ...nativeAgent, maxTokens });
 

@@ -1,18 +1,19 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { ScriptedCall } from '../support/scripted-model/script.ts';
+import { findAgentPackage } from '../../src/config/installed-agents.ts';
+import { type Reply, type ScriptedCall, startScriptedModel } from '../support/scripted-model.ts';
+import { setScene } from './scene.ts';
 
 // How each real program runs against the scripted model: with a home of its own, a made-up key, and no network.
 
 export interface RealProgram {
   name: string;
   executor: 'claude-code' | 'codex' | 'opencode' | 'acp';
-  /** The package that it comes in. */
-  package: string;
+  isInstalled: boolean;
   model: string;
   /** Its part of an agent's configuration. It may write settings into `home`. */
-  settings(home: string, modelUrl: string): Record<string, any>;
+  settings(home: string, modelUrl: string): { env: object; command?: string; args?: string[] };
   write(path: string, text: string): ScriptedCall;
   shell(command: string): ScriptedCall;
   question?(text: string, options: string[]): ScriptedCall;
@@ -27,7 +28,7 @@ const questions = (question: string, labels: string[]) => [
 export const claudeCode: RealProgram = {
   name: 'Claude Code',
   executor: 'claude-code',
-  package: '@anthropic-ai/claude-agent-sdk',
+  isInstalled: findAgentPackage('claude-code') !== undefined,
   model: 'anthropic/claude-sonnet-4-5',
   settings: (home, modelUrl) => ({
     env: {
@@ -53,7 +54,7 @@ export const claudeCode: RealProgram = {
 export const codex: RealProgram = {
   name: 'Codex',
   executor: 'codex',
-  package: '@openai/codex',
+  isInstalled: findAgentPackage('codex') !== undefined,
   model: 'openai/gpt-5.5',
   settings(home, modelUrl) {
     // Codex makes no helper programs when its home lies under the temporary folder, so it gets one of its own.
@@ -128,7 +129,7 @@ const openCodeEnvironment = (home: string, modelUrl: string) => ({
 export const openCode: RealProgram = {
   name: 'OpenCode',
   executor: 'opencode',
-  package: 'opencode-ai',
+  isInstalled: findAgentPackage('opencode') !== undefined,
   model: 'scripted/large',
   settings: (home, modelUrl) => ({ env: openCodeEnvironment(home, modelUrl) }),
   write: (path, text) => ({ tool: 'write', input: { filePath: path, content: `${text}\n` } }),
@@ -149,3 +150,36 @@ export const openCodeOverAcp: RealProgram = {
 };
 
 export const REAL_PROGRAMS = [claudeCode, codex, openCode, openCodeOverAcp];
+
+/** Dollars per million tokens. OpenCode's own settings above say the same. */
+const PRICE = { input: '10', output: '20', cacheRead: '1' };
+
+/** A scene with a scripted model, and a configuration in which each program is an agent named like its executor. */
+export async function stage(programs: RealProgram[], options: object = {}) {
+  const scene = setScene();
+  let replies: Reply[] = [];
+  // A request that offers no tools is a side call, such as one for a title.
+  const isSideCall = ({ tools }: { tools: string[] }) => tools.length === 0;
+  const model = await startScriptedModel((request) => {
+    if (isSideCall(request)) return 'A title';
+    return replies.length > 1 ? replies.shift()! : replies[0]!;
+  });
+  const agentOf = ({ executor, model: modelId, settings }: RealProgram) =>
+    [executor, { executor, model: modelId, ...settings(scene.home, model.url), ...options }] as const;
+
+  return {
+    ...scene,
+    config: {
+      coding: { workspaceRoot: scene.workspaceRoot },
+      prices: Object.fromEntries(programs.map((program) => [program.model, PRICE])),
+      agents: Object.fromEntries(programs.map(agentOf)),
+    },
+    /** The model's next replies. It repeats the last. */
+    willReply(...next: Reply[]) {
+      replies = next;
+    },
+    modelRequests: () => model.requests.filter((request) => !isSideCall(request)),
+    /** All that the model was sent in its latest request. */
+    lastSeen: () => JSON.stringify(model.requests.findLast((request) => !isSideCall(request))?.messages),
+  };
+}

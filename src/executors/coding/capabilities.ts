@@ -8,6 +8,6 @@ export const CODING_CAPABILITIES: Record<CodingExecutorType, ExecutorCapabilitie
   'claude-code': EVERYTHING,
   codex: EVERYTHING,
   opencode: EVERYTHING,
-  // The protocol has no system prompt, and leaves open which model calls its token counts cover.
+  // Only some agents take a system prompt, and the protocol leaves open which model calls its token counts cover.
   acp: { ...EVERYTHING, cost: false, systemPrompt: false },
 };

@@ -28,8 +28,3 @@ export interface Conversation {
 export class MemoryLost extends Error {
   override readonly name = 'MemoryLost';
 }
-
-export function splitModelId(modelId: string): { provider: string; model: string } {
-  const slash = modelId.indexOf('/');
-  return { provider: modelId.slice(0, slash), model: modelId.slice(slash + 1) };
-}

@@ -14,6 +14,7 @@ export interface LiveAgent {
   remembers: boolean;
 }
 
+/** Each driver rejects once its program is broken. */
 async function openConversation({ agent, ...launch }: Launch): Promise<Conversation> {
   switch (agent.executor) {
     case 'claude-code':
@@ -41,7 +42,7 @@ export async function startAgent(
   const deadline = setTimeout(() => program.fail(tooSlow), startSeconds * 1000);
   try {
     const opening = openConversation({ ...context, agent, options, folder, handle, program });
-    const conversation = await unlessAborted(unlessAborted(opening, program.broken), signal);
+    const conversation = await unlessAborted(opening, signal);
     const snapshots = new Snapshots(context, folder, program.scratchFolder);
     return { program, folder, conversation, snapshots, remembers: handle !== null };
   } catch (error) {

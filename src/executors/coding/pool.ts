@@ -1,3 +1,4 @@
+import { stat } from 'node:fs/promises';
 import { messageOf } from '../../domain/errors.ts';
 import type { Execution, ExecutorContext } from '../executor.ts';
 import type { CodingAgent } from './driver.ts';
@@ -10,9 +11,15 @@ interface Place {
   /** All that the program was started with. */
   readonly launchedWith: string;
   readonly agent: LiveAgent;
+  /** How many messages the conversation had with its latest prompt. */
+  promptedThrough?: number;
   idleTimer?: NodeJS.Timeout;
   retired?: Promise<void>;
 }
+
+/** Another server with the same data folder has added a prompt to the memory since this program read it. */
+const isBehind = ({ promptedThrough }: Place, { history, session }: Execution): boolean =>
+  history.slice(promptedThrough, session?.rememberedMessages).some(({ role }) => role !== 'assistant');
 
 /** The live programs of all four executors. A session is a row, and its program only a cache of it. */
 export class AgentPool {
@@ -30,6 +37,7 @@ export class AgentPool {
   /** Lends the run its session's program, starting one if need be. */
   async lend(execution: Execution<CodingAgent>, folder: string, use: (agent: LiveAgent) => Promise<void>) {
     const place = await this.acquire(execution, folder);
+    place.promptedThrough = execution.history.length + execution.input.length;
     try {
       await use(place.agent);
     } finally {
@@ -54,9 +62,10 @@ export class AgentPool {
 
   private async acquire(execution: Execution<CodingAgent>, folder: string): Promise<Place> {
     const key = execution.session?.id ?? execution.runId;
-    const launchedWith = JSON.stringify([folder, execution.options]);
+    // A program stays in a folder that was deleted, even when another is made under the same name.
+    const launchedWith = JSON.stringify([folder, (await stat(folder)).ino, execution.options]);
     const own = [...this.places].find((place) => place.key === key);
-    if (own?.launchedWith === launchedWith && this.idle.delete(own)) {
+    if (own?.launchedWith === launchedWith && !isBehind(own, execution) && this.idle.delete(own)) {
       clearTimeout(own.idleTimer);
       return own;
     }

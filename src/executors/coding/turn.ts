@@ -19,6 +19,7 @@ export class Turn {
   private readonly onSignal = () => this.halt.abort(this.execution.signal.reason);
   private over = false;
   private modelId: string | null;
+  private lastSaid: { type: string; passage: string | undefined } | undefined;
   private hasOpenCall = false;
   private finishedCalls = 0;
   private wasCutShort = false;
@@ -51,8 +52,12 @@ export class Turn {
     return this.over;
   }
 
-  say(type: 'text' | 'reasoning', text: string): void {
-    if (text !== '' && !this.halted.aborted) this.emit({ type, text });
+  /** `passage` names the agent's message. Two in a row would otherwise run together as one part. */
+  say(type: 'text' | 'reasoning', text: string, passage?: string): void {
+    if (text === '' || this.halted.aborted) return;
+    const isNextPassage = this.lastSaid?.type === type && this.lastSaid.passage !== passage;
+    this.lastSaid = { type, passage };
+    this.emit({ type, text: isNextPassage ? `\n\n${text}` : text });
   }
 
   /** The agent's memory holds this turn's prompt, and the handle reopens it. */
@@ -125,6 +130,7 @@ export class Turn {
   }
 
   private emit(output: Output): void {
+    if (output.type === 'tool-call' || output.type === 'tool-result') this.lastSaid = undefined;
     if (!this.over) this.execution.emit(output);
   }
 }

@@ -72,6 +72,6 @@ export async function chooseWorkingDir(choice: WorkingDirChoice): Promise<string
     throw new Refusal('INVALID_INPUT', message, 'workingDir');
   }
   if (previous !== null || !isCodingExecutor(agent.executor)) return previous;
-  if ('repository' in agent && agent.repository !== undefined && !agent.worktree) return resolve(agent.repository);
+  if ('repository' in agent && agent.repository !== undefined && !agent.worktree) return agent.repository;
   return join(root, folderName(sessionId));
 }

@@ -2,7 +2,7 @@ import { JSONRPCErrorException } from 'json-rpc-2.0';
 import { z } from 'zod';
 import { findCommand } from '../../../config/installed-agents.ts';
 import { RunFailure } from '../../../domain/errors.ts';
-import { type Conversation, type Launch, MemoryLost, splitModelId } from '../driver.ts';
+import { type Conversation, type Launch, MemoryLost } from '../driver.ts';
 import { codeByWording } from '../failures.ts';
 import { fillInForm } from '../forms.ts';
 import { located } from '../process/command.ts';
@@ -12,6 +12,7 @@ import type { Turn } from '../turn.ts';
 import { Account } from './account.ts';
 import * as protocol from './protocol.ts';
 import { NO_CHOICE, Reply } from './reply.ts';
+import { changeFor, currentModelId, type Settings, wishesOf } from './settings.ts';
 
 function failureOf(error: unknown): unknown {
   if (!(error instanceof JSONRPCErrorException)) return error;
@@ -42,23 +43,28 @@ class AcpAgent implements Conversation {
   async open(): Promise<void> {
     const greeting = { protocolVersion: protocol.PROTOCOL_VERSION, clientCapabilities: { elicitation: { form: {} } } };
     const { agentCapabilities: can } = await this.rpc.request('initialize', greeting, protocol.initialized);
-    const place = { cwd: this.launch.folder, mcpServers: [] };
+    const text = this.launch.options.systemPrompt;
+    if (text && !can?.sessionCapabilities?.systemPrompt) {
+      throw new RunFailure('AGENT', "The agent takes no system prompt. Put it in the agent's own settings.");
+    }
+    const systemPrompt = text ? { mode: 'append', content: [{ type: 'text', text }] } : undefined;
+    const place = { cwd: this.launch.folder, mcpServers: [], systemPrompt };
     if (this.launch.handle === null) {
       const { sessionId, configOptions } = await this.rpc.request('session/new', place, protocol.newSession);
       this.account.sessionId = sessionId;
-      return this.chooseModel(configOptions);
+      return this.applyOptions(configOptions);
     }
     const method = can?.sessionCapabilities?.resume ? 'session/resume' : can?.loadSession && 'session/load';
     if (!method || !this.account.restore(this.launch.handle)) throw new MemoryLost();
     const reopening = this.rpc.request(
       method,
       { ...place, sessionId: this.account.sessionId },
-      protocol.reopenedSession,
+      protocol.currentSettings,
     );
     const reopened = await reopening.catch((error) => {
       throw error instanceof JSONRPCErrorException ? new MemoryLost() : error;
     });
-    return this.chooseModel(reopened?.configOptions);
+    return this.applyOptions(reopened?.configOptions);
   }
 
   async prompt(text: string, turn: Turn): Promise<void> {
@@ -86,20 +92,17 @@ class AcpAgent implements Conversation {
     this.rpc.notify('session/cancel', { sessionId: this.account.sessionId });
   }
 
-  private async chooseModel(settings: readonly protocol.Setting[] | null | undefined): Promise<void> {
-    const wanted = this.launch.options.model;
-    const setting = settings?.find(({ category }) => category === 'model');
-    const current = setting?.currentValue;
-    this.account.modelId = wanted ?? (typeof current === 'string' && current.includes('/') ? current : null);
-    if (wanted === undefined) return;
-    const offered = setting?.options?.flat().map(({ value }) => value) ?? [];
-    const value = [wanted, splitModelId(wanted).model].find((name) => offered.includes(name));
-    if (!setting || !value) {
-      const remedy = setting ? `It offers: ${offered.join(', ')}.` : "Choose the model in the agent's own settings.";
-      throw new RunFailure('AGENT', `The agent does not offer the model ${wanted}. ${remedy}`);
+  private async applyOptions(offered: Settings): Promise<void> {
+    const { options } = this.launch;
+    this.account.modelId = options.model ?? currentModelId(offered);
+    let settings = offered;
+    for (const wish of wishesOf(options)) {
+      const change = changeFor(wish, settings);
+      if (!change) continue;
+      const params = { sessionId: this.account.sessionId, ...change };
+      const changed = await this.rpc.request('session/set_config_option', params, protocol.currentSettings);
+      settings = changed?.configOptions ?? settings;
     }
-    const change = { sessionId: this.account.sessionId, configId: setting.id, value };
-    if (value !== current) await this.rpc.request('session/set_config_option', change, z.unknown());
   }
 
   private take(update: protocol.Update): void {
@@ -114,7 +117,10 @@ class AcpAgent implements Conversation {
     if ('toolCallId' in update) {
       if (update.sessionUpdate === 'tool_call') this.account.noteToolCall();
       reply.takeCall(update, update.sessionUpdate === 'tool_call');
-    } else reply.turn.say(update.sessionUpdate === 'agent_message_chunk' ? 'text' : 'reasoning', update.content.text);
+    } else {
+      const type = update.sessionUpdate === 'agent_message_chunk' ? 'text' : 'reasoning';
+      reply.turn.say(type, update.content.text, update.messageId ?? undefined);
+    }
   }
 }
 

@@ -14,7 +14,7 @@ export const initialized = z.object({
   agentCapabilities: detail(
     z.object({
       loadSession: detail(z.boolean()),
-      sessionCapabilities: detail(z.object({ resume: detail(z.object({})) })),
+      sessionCapabilities: detail(z.object({ resume: detail(z.object({})), systemPrompt: detail(z.object({})) })),
     }),
   ),
 });
@@ -36,7 +36,7 @@ const setting = z.object({
 export type Setting = z.output<typeof setting>;
 
 const withSettings = z.object({ configOptions: detail(z.array(setting)) });
-export const reopenedSession = withSettings.nullable();
+export const currentSettings = withSettings.nullable();
 export const newSession = withSettings.extend({ sessionId: z.string() });
 
 const toolCall = z.object({
@@ -56,6 +56,7 @@ const update = z.discriminatedUnion('sessionUpdate', [
   z.object({
     sessionUpdate: z.enum(['agent_message_chunk', 'agent_thought_chunk']),
     content: z.object({ type: z.literal('text'), text: z.string() }),
+    messageId: detail(z.string()),
   }),
   toolCall.extend({ sessionUpdate: z.enum(['tool_call', 'tool_call_update']) }),
   z.object({

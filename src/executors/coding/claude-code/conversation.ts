@@ -10,7 +10,7 @@ import { type Conversation, type Launch, MemoryLost } from '../driver.ts';
 import { fillInForm } from '../forms.ts';
 import { located } from '../process/command.ts';
 import type { Turn } from '../turn.ts';
-import { type Deferred, defer } from '../waiting.ts';
+import { type Deferred, defer, unlessAborted } from '../waiting.ts';
 import { Meter } from './meter.ts';
 import { optionsFor } from './options.ts';
 import { decide } from './permissions.ts';
@@ -38,13 +38,13 @@ class ClaudeCode implements Conversation {
   }
 
   async open(): Promise<void> {
-    try {
-      await this.query.initializationResult();
-      if (this.launch.handle !== null) await this.meter.startFromSavedTotals();
-    } catch (error) {
-      if (messageOf(error).includes('No conversation found')) throw new MemoryLost();
+    const { program } = this.launch;
+    await unlessAborted(this.getReady(), program.broken).catch(async (error) => {
       await this.failWith(error);
-    }
+      // It says so both to the SDK and on stderr as it exits, and either may be heard first.
+      const isLost = [error, program.broken.reason].some((said) => messageOf(said).includes('No conversation found'));
+      throw isLost ? new MemoryLost() : program.broken.reason;
+    });
     this.listen().catch((error) => this.failWith(error));
   }
 
@@ -59,6 +59,11 @@ class ClaudeCode implements Conversation {
 
   interrupt(): Promise<unknown> {
     return this.query.interrupt();
+  }
+
+  private async getReady(): Promise<void> {
+    await this.query.initializationResult();
+    if (this.launch.handle !== null) await this.meter.startFromSavedTotals();
   }
 
   private async listen(): Promise<void> {

@@ -1,7 +1,7 @@
 import type { ModelUsage, Query } from '@anthropic-ai/claude-agent-sdk';
+import { splitModelId } from '../../../config/providers.ts';
 import type { Usage } from '../../../domain/cost.ts';
 import type { Usd } from '../../../domain/money.ts';
-import { splitModelId } from '../driver.ts';
 import { dollarsSince, reportedDollars, usageSince } from '../running-total.ts';
 import type { Turn } from '../turn.ts';
 
@@ -30,7 +30,7 @@ export class Meter {
     private readonly query: Query,
     configuredModelId: string | undefined,
   ) {
-    this.provider = configuredModelId ? splitModelId(configuredModelId).provider : 'anthropic';
+    this.provider = configuredModelId ? splitModelId(configuredModelId).providerName : 'anthropic';
   }
 
   modelIdOf(model: string): string {
@@ -45,8 +45,9 @@ export class Meter {
   /** Reports the spend so far. If the program does not say, the turn's result will. */
   async read(turn: Turn): Promise<void> {
     const reading = ++this.readings;
-    const totals = await this.askForTotals().catch(() => ({}));
-    this.report(turn, totals, reading);
+    await this.askForTotals()
+      .then((totals) => this.report(turn, totals, reading))
+      .catch(() => {});
   }
 
   report(turn: Turn, totals: Totals, reading = ++this.readings): void {

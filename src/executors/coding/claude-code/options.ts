@@ -1,7 +1,8 @@
 import { Readable } from 'node:stream';
 import type { Options, SpawnedProcess, SpawnOptions } from '@anthropic-ai/claude-agent-sdk';
+import { splitModelId } from '../../../config/providers.ts';
 import type { ReasoningEffort } from '../../../domain/agent.ts';
-import { type Launch, splitModelId } from '../driver.ts';
+import type { Launch } from '../driver.ts';
 import type { Program } from '../process/program.ts';
 
 /** An "ask" rule beats any "allow" rule in the user's settings, so the session's permission mode has the last word. */
@@ -57,7 +58,7 @@ export function optionsFor({ options, folder, handle, program }: Launch<'claude-
     },
     spawnClaudeCodeProcess: (request) => spawnWith(program, request),
     resume: typeof handle === 'string' ? handle : undefined,
-    model: options.model && splitModelId(options.model).model,
+    model: options.model && splitModelId(options.model).modelName,
     // Without a snapshot, a prompt that holds state values follows them.
     systemPrompt: { type: 'preset', preset: 'claude_code', append: options.systemPrompt, snapshot: false },
     ...reasoningOptions(options.reasoning),

@@ -9,6 +9,8 @@ const CODE_BY_API_ERROR: Partial<Record<Sdk.SDKAssistantMessageError, RunErrorCo
   authentication_failed: 'AUTHENTICATION',
   cloud_credential_error: 'AUTHENTICATION',
   oauth_org_not_allowed: 'AUTHENTICATION',
+  account_on_hold: 'AUTHENTICATION',
+  verification_required: 'AUTHENTICATION',
   rate_limit: 'RATE_LIMITED',
 };
 
@@ -16,6 +18,7 @@ const CODE_BY_API_ERROR: Partial<Record<Sdk.SDKAssistantMessageError, RunErrorCo
 export class Reply {
   /** The model's messages whose text came as deltas. After a broken stream Claude Code asks without one. */
   private readonly streamed = new Set<string>();
+  private messageId = '';
   private isGenerating = false;
   private apiError: Sdk.SDKAssistantMessageError | undefined;
 
@@ -51,15 +54,16 @@ export class Reply {
 
   private takeEvent(event: Sdk.SDKPartialAssistantMessage['event']): void {
     if (event.type === 'message_start') {
-      this.streamed.add(event.message.id);
+      this.messageId = event.message.id;
+      this.streamed.add(this.messageId);
       this.isGenerating = true;
     } else if (event.type === 'message_delta' && event.delta.stop_reason !== null) {
       this.isGenerating = false;
       // At once, so that a crash during a long command or an approval loses no spend.
       if (event.delta.stop_reason !== 'end_turn') void this.meter.read(this.turn);
     } else if (event.type === 'content_block_delta') {
-      if (event.delta.type === 'text_delta') this.turn.say('text', event.delta.text);
-      if (event.delta.type === 'thinking_delta') this.turn.say('reasoning', event.delta.thinking);
+      if (event.delta.type === 'text_delta') this.turn.say('text', event.delta.text, this.messageId);
+      if (event.delta.type === 'thinking_delta') this.turn.say('reasoning', event.delta.thinking, this.messageId);
     }
   }
 
@@ -68,8 +72,8 @@ export class Reply {
     const isUnsaid = parent === null && !error && !this.streamed.has(message.id);
     for (const block of message.content) {
       if (block.type === 'tool_use' && block.name !== QUESTION_TOOL) this.turn.tools.begin(block);
-      if (block.type === 'text' && isUnsaid) this.turn.say('text', block.text);
-      if (block.type === 'thinking' && isUnsaid) this.turn.say('reasoning', block.thinking);
+      if (block.type === 'text' && isUnsaid) this.turn.say('text', block.text, message.id);
+      if (block.type === 'thinking' && isUnsaid) this.turn.say('reasoning', block.thinking, message.id);
     }
   }
 

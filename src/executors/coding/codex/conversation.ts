@@ -1,8 +1,9 @@
 import { z } from 'zod';
+import { splitModelId } from '../../../config/providers.ts';
 import type { PermissionMode } from '../../../domain/agent.ts';
 import type { Usage } from '../../../domain/cost.ts';
 import { messageOf } from '../../../domain/errors.ts';
-import { type Conversation, type Launch, MemoryLost, splitModelId } from '../driver.ts';
+import { type Conversation, type Launch, MemoryLost } from '../driver.ts';
 import { commandOf } from '../process/command.ts';
 import { JsonRpc } from '../process/json-rpc.ts';
 import { usageSince } from '../running-total.ts';
@@ -43,7 +44,7 @@ class Codex implements Conversation {
     this.rpc.notify('initialized');
     const settings = {
       cwd: folder,
-      model: options.model && splitModelId(options.model).model,
+      model: options.model && splitModelId(options.model).modelName,
       developerInstructions: options.systemPrompt,
       // Codex asks in every mode, so that a turn which has reached a limit runs no further command.
       approvalPolicy: 'untrusted',
@@ -51,7 +52,9 @@ class Codex implements Conversation {
       sandbox: SANDBOXES[options.permissionMode],
       config: { 'features.default_mode_request_user_input': true, 'features.goals': false },
     };
-    const [method, resumed] = handle === null ? ['thread/start'] : ['thread/resume', { threadId: handle }];
+    // With its turns, the answer to a resume would be the whole conversation in one line.
+    const resumed = handle === null ? null : { threadId: handle, excludeTurns: true };
+    const method = resumed ? 'thread/resume' : 'thread/start';
     const opened = await this.rpc.request(method, { ...settings, ...resumed }, protocol.openedThread).catch((error) => {
       throw /no rollout found|not found/.test(messageOf(error)) && resumed ? new MemoryLost() : error;
     });
@@ -72,7 +75,7 @@ class Codex implements Conversation {
   }
 
   private get modelId(): string {
-    return `${splitModelId(this.launch.options.model ?? 'openai/').provider}/${this.model}`;
+    return `${splitModelId(this.launch.options.model ?? 'openai/').providerName}/${this.model}`;
   }
 
   private send(method: string, text: string, more: object): Promise<unknown> {
@@ -95,7 +98,9 @@ class Codex implements Conversation {
     this.onMain('turn/completed', protocol.turnEvent, (reply, { turn }) => reply.end(turn.status, turn.error));
     this.onMain('item/agentMessage/delta', protocol.delta, (reply, { itemId, delta }) => reply.takeText(itemId, delta));
     for (const method of ['item/reasoning/summaryTextDelta', 'item/reasoning/textDelta']) {
-      this.onMain(method, protocol.delta, ({ turn }, { delta }) => turn.say('reasoning', delta));
+      this.onMain(method, protocol.delta, ({ turn }, { itemId, summaryIndex, delta }) =>
+        turn.say('reasoning', delta, `${itemId}/${summaryIndex}`),
+      );
     }
     this.onMain('model/rerouted', protocol.rerouted, (_, { toModel }) => {
       this.model = toModel;

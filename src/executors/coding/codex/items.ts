@@ -43,10 +43,15 @@ const CODE_BY_KIND: ReadonlyMap<string, RunErrorCode> = new Map([
   ['unauthorized', 'AUTHENTICATION'],
   ['rateLimitExceeded', 'RATE_LIMITED'],
   ['usageLimitExceeded', 'RATE_LIMITED'],
+  ['apiKeySpendLimitExceeded', 'RATE_LIMITED'],
+  ['projectSpendLimitExceeded', 'RATE_LIMITED'],
+  ['organizationSpendLimitExceeded', 'RATE_LIMITED'],
+  ['misalignmentPolicyViolation', 'CONTENT_FILTERED'],
   ['cyberPolicy', 'CONTENT_FILTERED'],
   ['bioPolicy', 'CONTENT_FILTERED'],
   ['responseStreamDisconnected', 'STREAM_INTERRUPTED'],
   ['sandboxError', 'AGENT'],
+  ['tooManyDenials', 'AGENT'],
 ]);
 
 export function failureOf({ message, codexErrorInfo: info }: TurnError): ModelFailure {

@@ -7,7 +7,7 @@ const tokens = z.int().nonnegative();
 
 const inThread = z.object({ threadId: z.string() });
 export const openedThread = z.object({ thread: z.object({ id: z.string() }), model: z.string() });
-export const delta = inThread.extend({ itemId: z.string(), delta: z.string() });
+export const delta = inThread.extend({ itemId: z.string(), delta: z.string(), summaryIndex: z.number().nullish() });
 export const rerouted = inThread.extend({ toModel: z.string() });
 
 export const tokenUsage = inThread.extend({
@@ -91,6 +91,10 @@ export const approval = z.object({
   command: z.string().nullish(),
   cwd: z.string().nullish(),
   reason: z.string().nullish(),
+  /** `writeStdin` for input to a command that is running. */
+  kind: z.string().nullish(),
+  /** Set when a command wants to reach a host. */
+  networkApprovalContext: z.unknown().optional(),
 });
 export type Approval = z.output<typeof approval>;
 

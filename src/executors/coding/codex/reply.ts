@@ -35,7 +35,7 @@ export class Reply {
 
   takeText(itemId: string, text: string): void {
     this.streamedItems.add(itemId);
-    this.turn.say('text', text);
+    this.turn.say('text', text, itemId);
   }
 
   startItem(threadId: string, item: Item): void {
@@ -58,7 +58,7 @@ export class Reply {
       this.turn.tools.end(item.id, outcomeOf(item), call.output);
     } else if (threadId === this.threadId) {
       if (item.type === 'userMessage') this.turn.remember(threadId);
-      if (item.type === 'agentMessage' && !this.streamedItems.has(item.id)) this.turn.say('text', item.text);
+      if (item.type === 'agentMessage' && !this.streamedItems.has(item.id)) this.turn.say('text', item.text, item.id);
     }
   }
 

@@ -16,7 +16,7 @@ interface Asker {
 export function answerRequests(rpc: JsonRpc, asker: Asker): void {
   async function approve(name: string, { itemId, approvalId, ...input }: Approval) {
     const tools = asker.tools();
-    const call = approvalId ? undefined : asker.callOfItem(itemId);
+    const call = approvalId || input.networkApprovalContext ? undefined : asker.callOfItem(itemId);
     const verdict = (await (call ? tools?.permit(call) : tools?.permitOnce({ name, input }))) ?? STOPPING;
     // A decision has no room for a message.
     const note = !verdict.allowed && verdict.fromUser ? verdict.reason : tools?.takeNotes();
@@ -24,7 +24,9 @@ export function answerRequests(rpc: JsonRpc, asker: Asker): void {
     return { decision: verdict.allowed ? 'accept' : verdict === STOPPING ? 'cancel' : 'decline' };
   }
 
-  rpc.on('item/commandExecution/requestApproval', approval, (request) => approve('shell', request));
+  rpc.on('item/commandExecution/requestApproval', approval, (request) =>
+    approve(request.networkApprovalContext ? 'network_access' : 'shell', request),
+  );
   rpc.on('item/fileChange/requestApproval', approval, (request) => approve('apply_patch', request));
 
   rpc.on('item/permissions/requestApproval', widerAccess, async (input) => {

@@ -1,9 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import type { AssistantMessage, Config, Event, Provider, Session } from '@opencode-ai/sdk/v2';
+import type { Config, Provider, Session } from '@opencode-ai/sdk/v2';
+import { splitModelId } from '../../../config/providers.ts';
 import { RunFailure } from '../../../domain/errors.ts';
-import { type Conversation, type Launch, MemoryLost, splitModelId } from '../driver.ts';
+import { type Conversation, type Launch, MemoryLost } from '../driver.ts';
 import type { Turn } from '../turn.ts';
 import { type Deferred, defer, settlesWithin } from '../waiting.ts';
+import { type Event, messageError } from './protocol.ts';
 import { failureOf, Reply } from './reply.ts';
 import { PERMISSION_RULES, permissionSettings, Requests } from './requests.ts';
 import { HttpFailure, OpenCodeServer } from './server.ts';
@@ -51,7 +53,7 @@ class OpenCode implements Conversation {
     await this.catchUpWithEvents();
     if (turn.halted.aborted) return;
     if (outcome.status === 'rejected') throw reply.failure ?? outcome.reason;
-    const { error } = outcome.value.info;
+    const error = messageError.nullish().parse(outcome.value.info.error);
     if (error?.name === 'MessageOutputLengthError') turn.noteTruncation();
     else if (error) throw failureOf(error);
   }
@@ -62,11 +64,11 @@ class OpenCode implements Conversation {
     return this.server.call('POST', `/session/${this.sessionId}/abort`);
   }
 
-  private send(text: string, more: object = {}): Promise<{ info: AssistantMessage }> {
+  private send(text: string, more: object = {}): Promise<{ info: { error?: unknown } }> {
     const { model, systemPrompt, reasoning } = this.launch.options;
     return this.server.call('POST', `/session/${this.sessionId}/message`, {
       parts: [{ type: 'text', text }],
-      model: model && { providerID: splitModelId(model).provider, modelID: splitModelId(model).model },
+      model: model && { providerID: splitModelId(model).providerName, modelID: splitModelId(model).modelName },
       system: systemPrompt,
       variant: reasoning,
       ...more,
@@ -86,20 +88,20 @@ class OpenCode implements Conversation {
     if (reasoning === undefined) return;
     const modelId = chosen ?? (await this.server.call<Config>('GET', '/config')).model;
     if (modelId === undefined) throw new RunFailure('AGENT', 'With OpenCode, reasoning needs a model to be named.');
-    const { provider, model } = splitModelId(modelId);
+    const { providerName, modelName } = splitModelId(modelId);
     const { providers } = await this.server.call<{ providers: Provider[] }>('GET', '/config/providers');
-    const levels = Object.keys(providers.find(({ id }) => id === provider)?.models[model]?.variants ?? {});
+    const levels = Object.keys(providers.find(({ id }) => id === providerName)?.models[modelName]?.variants ?? {});
     if (levels.includes(reasoning)) return;
     const known = levels.length > 0 ? `It has: ${levels.join(', ')}.` : 'Leave reasoning out.';
     throw new RunFailure('AGENT', `OpenCode has no reasoning level "${reasoning}" for ${modelId}. ${known}`);
   }
 
   private take(event: Event): void {
-    const fail = (error: Error) => this.launch.program.fail(`sent a malformed request: ${error.message}`);
+    const fail = (error: Error) => this.launch.program.fail(`could not be answered: ${error.message}`);
     if (event.type === 'permission.asked') this.requests.answerPermission(event.properties, this.reply).catch(fail);
     else if (event.type === 'question.asked') this.requests.answerQuestion(event.properties, this.reply).catch(fail);
     else if (event.type !== 'session.updated') this.reply?.take(event);
-    else if (this.echo && event.properties.info.metadata?.threadhostEcho === this.echo.id) this.echo.heard.resolve();
+    else if (this.echo && event.properties.info.metadata.threadhostEcho === this.echo.id) this.echo.heard.resolve();
   }
 }
 

@@ -1,10 +1,10 @@
-import type { AssistantMessage, Event, Part, SessionStatus, StepFinishPart, ToolPart } from '@opencode-ai/sdk/v2';
 import type { RunErrorCode } from '../../../domain/errors.ts';
 import { ModelFailure } from '../failures.ts';
 import { reportedDollars } from '../running-total.ts';
 import type { AgentCall } from '../tool-calls.ts';
 import type { Turn } from '../turn.ts';
 import { type Deferred, defer, settlesWithin } from '../waiting.ts';
+import type { AssistantMessage, Event, MessageError, Part, StepFinish, ToolPart } from './protocol.ts';
 
 /** OpenCode would wait out a provider's longest Retry-After, and the run would then fail as a bare timeout. */
 const LONGEST_RETRY_WAIT_MS = 60_000;
@@ -16,9 +16,8 @@ const CODE_BY_ERROR: ReadonlyMap<string, RunErrorCode> = new Map([
   ['ContentFilterError', 'CONTENT_FILTERED'],
 ]);
 
-export function failureOf({ name, data }: NonNullable<AssistantMessage['error']>): ModelFailure {
-  const status = name === 'APIError' ? data.statusCode : undefined;
-  return new ModelFailure(String(data.message ?? name), { code: CODE_BY_ERROR.get(name), status });
+export function failureOf({ name, data }: MessageError): ModelFailure {
+  return new ModelFailure(data.message ?? name, { code: CODE_BY_ERROR.get(name), status: data.statusCode });
 }
 
 type ToolReference = Pick<ToolPart, 'messageID' | 'callID'>;
@@ -44,12 +43,11 @@ export class Reply {
   ) {}
 
   take({ type, properties }: Event): void {
-    if (type === 'message.updated' && properties.info.role === 'assistant') this.takeMessage(properties.info);
+    if (type === 'message.updated') this.takeMessage(properties.info);
     else if (type === 'message.part.updated') this.takePart(properties.part);
-    else if (type === 'message.part.delta' && properties.field === 'text')
-      this.say(properties.partID, properties.delta);
-    else if (type === 'session.status' && properties.sessionID === this.sessionId) this.takeStatus(properties.status);
-    else if (type === 'session.error' && properties.sessionID === this.sessionId && properties.error) {
+    else if (type === 'message.part.delta') this.say(properties.partID, properties.delta);
+    else if (type === 'session.status' && properties.sessionID === this.sessionId) this.takeRetry(properties.status);
+    else if (type === 'session.error' && properties.sessionID === this.sessionId) {
       this.failure ??= failureOf(properties.error);
     }
   }
@@ -69,15 +67,14 @@ export class Reply {
   private takeMessage(message: AssistantMessage): void {
     const isNew = !this.messages.has(message.id);
     this.messages.set(message.id, message);
-    if (!isNew || message.time.completed) return;
     if (!this.isRemembered) this.turn.remember(this.sessionId);
     this.isRemembered = true;
-    this.turn.beginModelCall(`${message.providerID}/${message.modelID}`);
+    // A quick answer can be complete by the time that it is first announced.
+    if (isNew && !message.time.completed) this.turn.beginModelCall(`${message.providerID}/${message.modelID}`);
   }
 
-  private takeStatus(status: SessionStatus): void {
-    if (status.type !== 'retry' || status.next - Date.now() < LONGEST_RETRY_WAIT_MS) return;
-    this.turn.giveUp(new ModelFailure(status.message));
+  private takeRetry({ message, next }: { message: string; next: number }): void {
+    if (next - Date.now() >= LONGEST_RETRY_WAIT_MS) this.turn.giveUp(new ModelFailure(message));
   }
 
   private takePart(part: Part): void {
@@ -85,7 +82,7 @@ export class Reply {
     if (!message) return;
     if (part.type === 'tool') this.takeTool(part);
     else if (part.type === 'step-finish') this.takeStep(part, message);
-    else if ((part.type === 'text' || part.type === 'reasoning') && part.sessionID === this.sessionId) {
+    else if (part.sessionID === this.sessionId) {
       // A summary is OpenCode compacting its own memory.
       if (message.summary) return;
       const text = this.texts.get(part.id) ?? { channel: part.type, length: 0 };
@@ -98,7 +95,7 @@ export class Reply {
     const text = this.texts.get(partId);
     if (!text) return;
     text.length += added.length;
-    this.turn.say(text.channel, added);
+    this.turn.say(text.channel, added, partId);
   }
 
   private takeTool(part: ToolPart): void {
@@ -113,7 +110,7 @@ export class Reply {
     if (state.status === 'error') this.turn.tools.end(call.id, 'FAILED', state.error);
   }
 
-  private takeStep({ id, tokens, cost, reason, sessionID }: StepFinishPart, message: AssistantMessage): void {
+  private takeStep({ id, tokens, cost, reason, sessionID }: StepFinish, message: AssistantMessage): void {
     if (this.finishedSteps.has(id)) return;
     this.finishedSteps.add(id);
     const usage = {

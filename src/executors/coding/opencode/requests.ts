@@ -1,5 +1,6 @@
-import type { PermissionRequest, PermissionRuleset, QuestionRequest } from '@opencode-ai/sdk/v2';
+import type { PermissionRuleset } from '@opencode-ai/sdk/v2';
 import { STOPPING, type Verdict } from '../tool-calls.ts';
+import type { PermissionRequest, QuestionRequest } from './protocol.ts';
 import type { Reply } from './reply.ts';
 import type { OpenCodeServer } from './server.ts';
 
@@ -26,7 +27,7 @@ export const permissionSettings = (): Record<string, Record<string, string>> =>
 
 function editsOf({ permission, metadata: { filepath, files } }: PermissionRequest): string[] {
   if (permission !== 'edit') return [];
-  const paths = Array.isArray(files) ? files.flatMap((file) => [file.filePath, file.movePath]) : [filepath];
+  const paths = Array.isArray(files) ? files.flatMap((file) => [file?.filePath, file?.movePath]) : [filepath];
   return paths.filter((path) => typeof path === 'string');
 }
 
@@ -48,7 +49,7 @@ export class Requests {
 
   async answerPermission(request: PermissionRequest, reply: Reply | undefined): Promise<void> {
     const tools = reply?.turn.tools;
-    const path = `/permission/${request.id}/reply`;
+    const path = `/permission/${encodeURIComponent(request.id)}/reply`;
     const decide = async () => {
       const call = request.tool && (await reply?.callOf(request.tool));
       const edits = editsOf(request);
@@ -77,7 +78,7 @@ export class Requests {
       questions.map(({ question, options }) => ({ text: question, options: options.map(({ label }) => label) })),
     );
     const answers = questions.map((_, index) => (replies?.[index] ? [replies[index]] : []));
-    await this.reply(`/question/${id}/reply`, { answers });
+    await this.reply(`/question/${encodeURIComponent(id)}/reply`, { answers });
   }
 
   private async reply(path: string, body: object): Promise<void> {

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import type { Event } from '@opencode-ai/sdk/v2';
 import { createParser } from 'eventsource-parser';
 import { type Dispatcher, Pool } from 'undici';
 import { messageOf, RunFailure } from '../../../domain/errors.ts';
@@ -7,6 +6,7 @@ import type { Launch } from '../driver.ts';
 import type { Environment } from '../environment.ts';
 import { commandOf } from '../process/command.ts';
 import { defer, unlessAborted } from '../waiting.ts';
+import { type Event, event } from './protocol.ts';
 
 const MAX_ERROR_CHARACTERS = 2000;
 
@@ -16,6 +16,15 @@ export class HttpFailure extends RunFailure {
     body: string,
   ) {
     super('AGENT', `OpenCode answered with status ${status}: ${body.slice(0, MAX_ERROR_CHARACTERS)}`);
+  }
+}
+
+/** Most events are of no use here, and newer versions send more. Neither those nor a malformed one harm the turn. */
+function readEvent(data: string): Event | undefined {
+  try {
+    return event.safeParse(JSON.parse(data)).data;
+  } catch {
+    return undefined;
   }
 }
 
@@ -60,7 +69,8 @@ export class OpenCodeServer {
       onError: ({ type }) => type === 'max-buffer-size-exceeded' && program.failForLongLine(),
       onEvent: ({ data }) => {
         connected.resolve();
-        onEvent(JSON.parse(data));
+        const known = readEvent(data);
+        if (known) onEvent(known);
       },
     });
     const follow = async () => {

@@ -1,0 +1,51 @@
+import * as fs from 'node:fs';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { AGENT_PACKAGES } from '../../src/config/installed-agents.ts';
+import { DiscoverCodingAgentsDocument } from '../generated/graphql.ts';
+import { serveScriptedAgent } from './scripted-server.ts';
+import { openSession } from './session.ts';
+
+// The project's own install has every agent, so a package is hidden to see what a user without it sees.
+const hidden = vi.hoisted(() => new Set<string>());
+vi.mock('node:fs', async (original) => {
+  const real = await original<typeof fs>();
+  const existsSync = (path: string) => ![...hidden].some((name) => path.includes(name)) && real.existsSync(path);
+  return { ...real, existsSync };
+});
+
+describe('discovery', () => {
+  it('says what each executor can do, and how to install one that is missing', async () => {
+    hidden.add('@openai/codex');
+    onTestFinished(() => hidden.clear());
+    const { server } = await serveScriptedAgent({}, { agents: { fixer: { executor: 'codex' } } });
+    const install = `npm install @openai/codex@${AGENT_PACKAGES.codex.version}`;
+
+    const { executors, agents } = await server.request(DiscoverCodingAgentsDocument, {});
+    expect(Object.fromEntries(executors.map((executor) => [executor.type, executor]))).toMatchObject({
+      CLAUDE_CODE: { available: true, capabilities: { resume: true, approvals: true, cost: true, systemPrompt: true } },
+      CODEX: { available: false, unavailableReason: expect.stringContaining(install) },
+      ACP: { available: true, unavailableReason: null, capabilities: { cost: false } },
+    });
+    expect(agents).toContainEqual({ name: 'claude-code' });
+    expect(agents).not.toContainEqual({ name: 'codex' });
+    await expect(server.spawnSession({ agent: 'fixer' })).rejects.toMatchObject({
+      code: 'EXECUTOR_UNAVAILABLE',
+      message: expect.stringContaining(install),
+    });
+  });
+
+  it('refuses a session and a task whose command is not there', async () => {
+    const { server } = await serveScriptedAgent({ command: 'no-such-agent' });
+    const refusal = { code: 'EXECUTOR_UNAVAILABLE', message: expect.stringContaining('agents.coder.command') };
+    await expect(server.spawnSession({ agent: 'coder' })).rejects.toMatchObject(refusal);
+    const input = { threadId: (await openSession(server, 'echo')).threadId, name: 'fix', agent: 'coder', input: 'Go.' };
+    await expect(server.dispatchTask(input)).rejects.toMatchObject(refusal);
+  });
+
+  it('names the versions that the tests run against', () => {
+    const { peerDependencies, devDependencies } = JSON.parse(fs.readFileSync('package.json', 'utf8'));
+    for (const { name, version } of Object.values(AGENT_PACKAGES)) {
+      expect([peerDependencies[name], devDependencies[name]]).toEqual([version, version]);
+    }
+  });
+});
