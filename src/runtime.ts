@@ -68,9 +68,8 @@ export async function openRuntime(config: Config, log: Log): Promise<Runtime> {
   const { eventDays } = config.retention;
   const chores = [watchDeadlines(store, log)];
   if (eventDays !== undefined) {
-    chores.push(
-      repeat(pruneEveryMs(eventDays), 'prune events', log, (signal) => pruneEvents(store, eventDays, signal)),
-    );
+    const prune = (signal: AbortSignal) => pruneEvents(store, eventDays, signal);
+    chores.push(repeat(pruneEveryMs(eventDays), 'prune events', log, prune, 0));
   }
 
   async function close(): Promise<void> {
@@ -97,7 +96,7 @@ export async function openRuntime(config: Config, log: Log): Promise<Runtime> {
   return {
     services: createServices({ config, store, feed, activity }),
     store,
-    isReady: () => database.reader.$queryRaw`SELECT 1`.then(Boolean, () => false),
+    isReady: database.isReachable,
     onRunSettled: (listener) => void settledListeners.push(listener),
     activeRuns: () => worker.activeRuns,
     async drain() {

@@ -7,10 +7,11 @@ export function repeat(
   name: string,
   log: Log,
   chore: (signal: AbortSignal) => Promise<unknown>,
+  firstMs = everyMs,
 ): () => Promise<void> {
   const stop = new AbortController();
   const loop = (async () => {
-    while (await sleep(everyMs, true, { signal: stop.signal }).catch(() => false)) {
+    for (let ms = firstMs; await sleep(ms, true, { signal: stop.signal }).catch(() => false); ms = everyMs) {
       await chore(stop.signal).catch((err) => log.warn({ err }, `Cannot ${name}`));
     }
   })();

@@ -26,6 +26,7 @@ export interface Database {
   table(name: string): string;
   /** Resolves once the work is durable, and rejects only if none of it was committed, or with CommitUnknown. */
   transaction<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result>;
+  isReachable(): Promise<boolean>;
   close(): Promise<void>;
 }
 
@@ -37,6 +38,11 @@ export class WriteFailed extends Error {
 /** The database as a whole takes no writes just now, so a smaller batch would fare no better. */
 export class DatabaseUnavailable extends WriteFailed {
   override readonly name = 'DatabaseUnavailable';
+}
+
+/** The database stayed out of reach for as long as a read waits. Writes before it may well be committed. */
+export class ReadFailed extends Error {
+  override readonly name = 'ReadFailed';
 }
 
 /** The connection broke at COMMIT, and the database was closed before it could say what had become of it. */

@@ -35,7 +35,11 @@ export class Heads {
       if (head && (!revisions || revisions.get(id) === head.thread.revision)) heads.set(id, head);
       else stale.push(id);
     }
-    for (const head of stale.length > 0 ? await this.#read(stale) : []) {
+    if (stale.length === 0) return heads;
+    const read = await this.#read(stale);
+    // The reads agree with each other only if the locks lasted, and this fails if they did not.
+    if (revisions) await transaction.query('SELECT 1');
+    for (const head of read) {
       heads.set(head.thread.id, head);
       this.#cache.set(head.thread.id, head);
     }

@@ -115,7 +115,8 @@ export async function openSqlite(dataDir: string, { exclusive }: { exclusive: bo
 
     const reader = new PrismaClient({ adapter: new PrismaBetterSqlite3({ url: `file:${file}`, readonly: true }) });
     opened.push({ close: () => reader.$disconnect() });
-    return { dialect: 'sqlite', isShared: false, reader, table: quote, transaction, close };
+    const isReachable = () => reader.$queryRaw`SELECT 1`.then(Boolean, () => false);
+    return { dialect: 'sqlite', isShared: false, reader, table: quote, transaction, isReachable, close };
   } catch (error) {
     await close();
     throw error instanceof SetupError ? error : new SetupError(`Cannot open ${file}: ${messageOf(error)}`);

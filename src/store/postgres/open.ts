@@ -1,15 +1,13 @@
-import { PrismaPg } from '@prisma/adapter-pg';
 import pg from 'pg';
-import { messageOf, SetupError } from '../../domain/errors.ts';
+import { SetupError } from '../../domain/errors.ts';
 import { type Database, quote } from '../database.ts';
-import { PrismaClient } from '../generated/postgres/client.ts';
 import { migrate } from '../migrations.ts';
 import { type Address, addressOf } from './address.ts';
+import { reasonOf } from './outages.ts';
+import { openReads } from './reads.ts';
 import { Statements } from './statements.ts';
 import { Transactions } from './transactions.ts';
 
-/** Ends the wait on a connection that has silently died. */
-const READ_MS = 120_000;
 const FORGET_WRITERS_MS = 30 * 86_400_000;
 
 /** Processes that start together take turns, and the first one does the work. */
@@ -38,27 +36,22 @@ async function prepareSchema({ schema, connection }: Address, table: Database['t
   }
 }
 
-/** A name with several addresses fails with one error for each, and no message of its own. */
-const reasonOf = (error: unknown): string => messageOf(error instanceof AggregateError ? error.errors[0] : error);
-
 export async function openPostgres(databaseUrl: string, readConnections: number): Promise<Database> {
   const address = addressOf(databaseUrl);
-  const { schema, connection, label } = address;
+  const { schema, label } = address;
   const table = (name: string) => `${quote(schema)}.${quote(name)}`;
   await prepareSchema(address, table).catch((error) => {
     throw error instanceof SetupError ? error : new SetupError(`Cannot open ${label}: ${reasonOf(error)}`);
   });
 
-  const adapter = new PrismaPg({ ...connection, max: readConnections, query_timeout: READ_MS }, { schema });
-  // Both clients come from one schema, but their types do not mix.
-  const reader = new PrismaClient({ adapter }) as unknown as Database['reader'];
+  const reads = openReads(address, readConnections);
   const transactions = new Transactions(address, table);
   return {
     dialect: 'postgres',
     isShared: true,
-    reader,
+    ...reads,
     table,
     transaction: transactions.run,
-    close: async () => void (await Promise.all([transactions.close(), reader.$disconnect()])),
+    close: async () => void (await Promise.all([transactions.close(), reads.close()])),
   };
 }

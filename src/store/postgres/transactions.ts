@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import pg from 'pg';
-import { messageOf } from '../../domain/errors.ts';
-import { CommitUnknown, type Database, DatabaseUnavailable, type Transaction } from '../database.ts';
+import { CommitUnknown, type Database, DatabaseUnavailable, ReadFailed, type Transaction } from '../database.ts';
 import type { Address } from './address.ts';
+import { isOutage, reasonOf } from './outages.ts';
 import { Statements } from './statements.ts';
 
 /**
@@ -16,14 +16,10 @@ const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED;
 const ANSWER_MS = 30_000;
 const ASK_AGAIN_MS = 200;
 
-/** A lost connection, a full disk, a server that is stopping, or one that only reads. */
-const UNAVAILABLE_CODES = /^(08|53|57P|58|25P03|25006)/;
-
 const ignore = () => {};
 const unavailable = (cause: unknown) =>
-  new DatabaseUnavailable(`PostgreSQL takes no writes: ${messageOf(cause)}`, { cause });
-const explain = (failure: unknown) =>
-  failure instanceof pg.DatabaseError && !UNAVAILABLE_CODES.test(failure.code ?? '') ? failure : unavailable(failure);
+  new DatabaseUnavailable(`PostgreSQL takes no writes: ${reasonOf(cause)}`, { cause });
+const explain = (failure: unknown) => (isOutage(failure) ? unavailable(failure) : failure);
 
 /** A process's writes, one transaction at a time. They skip Prisma, which would wait for each statement in turn. */
 export class Transactions {
@@ -58,7 +54,8 @@ export class Transactions {
       await statements.finish();
     } catch (error) {
       client.release((await client.query('ROLLBACK').then(ignore, () => true)) ?? false);
-      throw statements.failure ? explain(statements.failure) : error;
+      if (statements.failure) throw explain(statements.failure);
+      throw error instanceof ReadFailed ? unavailable(error) : error;
     }
     const failure = await client.query('COMMIT').then(
       () => undefined,
