@@ -58,6 +58,7 @@ export async function openHost(config: Config, options: HostOptions = {}): Promi
   const endpoint = createEndpoint(gateway);
   let listener: Promise<Listener> | undefined;
   let closing: Promise<void> | undefined;
+  let isClosed = false;
   let metrics: Promise<Metrics> | undefined;
 
   function loadMetrics(): Promise<Metrics> {
@@ -79,6 +80,11 @@ export async function openHost(config: Config, options: HostOptions = {}): Promi
     metrics: async () => (await loadMetrics()).render(),
   };
 
+  // Prisma would quietly open the database again.
+  function checkOpen(): void {
+    if (isClosed) throw new Error('The host is closed.');
+  }
+
   async function stop(): Promise<void> {
     try {
       // The API stays up meanwhile, so clients see their runs end.
@@ -86,12 +92,13 @@ export async function openHost(config: Config, options: HostOptions = {}): Promi
     } finally {
       await endpoint.close();
       await (await listener?.catch(() => undefined))?.close();
+      isClosed = true;
       await runtime.close();
     }
   }
 
   return {
-    ...bindServices(runtime.services, SERVER_ADMIN),
+    ...bindServices(runtime.services, SERVER_ADMIN, checkOpen),
     ...health,
     token: adminToken,
     async listen() {
@@ -102,7 +109,7 @@ export async function openHost(config: Config, options: HostOptions = {}): Promi
     mount: (server, { path = GRAPHQL_PATH } = {}) => mountOn(server, path, endpoint),
     handleRequest: endpoint.handleRequest,
     handleUpgrade: endpoint.handleUpgrade,
-    as: (viewer) => bindServices(runtime.services, checkViewer(viewer)),
+    as: (viewer) => bindServices(runtime.services, checkViewer(viewer), checkOpen),
     close() {
       closing ??= stop();
       return closing;

@@ -15,7 +15,14 @@ export type Api = { readonly [Name in keyof Services]: Bound<Services[Name]> };
 const mapValues = <From>(object: object, change: (value: From) => unknown) =>
   Object.fromEntries(Object.entries(object).map(([name, value]) => [name, change(value)]));
 
-export const bindServices = ({ graph: _, ...services }: Runtime['services'], viewer: Viewer): Api =>
+export const bindServices = (
+  { graph: _, ...services }: Runtime['services'],
+  viewer: Viewer,
+  checkOpen: () => void,
+): Api =>
   mapValues(services, (service: object) =>
-    mapValues(service, (method: (viewer: Viewer) => unknown) => method.bind(service, viewer)),
+    mapValues(service, (method: (...args: unknown[]) => unknown) => (...args: unknown[]) => {
+      checkOpen();
+      return method.call(service, viewer, ...args);
+    }),
   ) as Api;

@@ -30,7 +30,9 @@ export interface LoadedConfig {
 }
 
 const flagOf = (key: Setting): string => `--${key.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
-const variableOf = (key: Setting): string => `THREADHOST_${key.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
+const variableOf = (key: string): string => `THREADHOST_${key.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
+
+export const VARIABLES: string[] = ['config', ...Object.keys(SETTINGS)].map(variableOf);
 
 /** A bad value is reported under the name that the user gave it by. */
 function readSettings(flags: Flags, env: NodeJS.ProcessEnv): ConfigInput {
@@ -49,7 +51,7 @@ function readSettings(flags: Flags, env: NodeJS.ProcessEnv): ConfigInput {
 export async function loadConfig(flags: Flags, env = process.env, cwd = process.cwd()): Promise<LoadedConfig> {
   await readDotenv(cwd, env);
   const settings = readSettings(flags, env);
-  const named = flags.config ?? env.THREADHOST_CONFIG;
+  const named = flags.config ?? env[variableOf('config')];
   const file = named ? resolve(cwd, named) : findConfigFile(cwd);
   const written: ConfigInput = file ? await readConfigFile(file) : {};
 

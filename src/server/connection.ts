@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { CloseCode } from 'graphql-ws';
 import type { WebSocket } from 'ws';
+import { Refusal } from '../domain/errors.ts';
 import type { Caller } from './callers.ts';
 import type { RequestParams } from './documents.ts';
 import { BadToken, expiredToken, maskError, overLimit } from './errors.ts';
@@ -36,6 +37,7 @@ export class Connection {
       this.#caller = await gateway.signIn(request, typeof params.token === 'string' ? params.token : bearerOf(header));
     } catch (error) {
       if (error instanceof BadToken) this.#refuse(error);
+      else if (error instanceof Refusal) this.#close(CloseCode.Unauthorized, error);
       // The database or the identity provider may be back by the client's next try.
       else this.#close(CLOSE_TRY_AGAIN, maskError(error, gateway.log));
       return false;

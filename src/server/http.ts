@@ -36,6 +36,13 @@ const notExecuted = (errors: readonly GraphQLError[]): ExecutionResult => ({
   ),
 });
 
+/** Routing is done by now, and a mounted host may be at any path. Yoga's option cannot say so. */
+const useAnyPath: Plugin = {
+  onYogaInit({ yoga }) {
+    yoga.graphqlEndpoint = '';
+  },
+};
+
 /** GraphQL over HTTP and server-sent events. Yoga speaks the protocols, and `operations` does the work. */
 export function createHttpTransport({ operations, tokenWatch, config, log }: Gateway): HttpTransport {
   const streaming = new Set<ServerResponse>();
@@ -92,18 +99,18 @@ export function createHttpTransport({ operations, tokenWatch, config, log }: Gat
   };
 
   const yoga = createYoga<Exchange>({
-    plugins: [useRequestSizeLimit(config.limits), useOperations],
+    plugins: [useAnyPath, useRequestSizeLimit(config.limits), useOperations],
     maskedErrors: { maskError: (error) => maskError(error, log) },
     maxRequestBodySize: false,
     parserAndValidationCache: false,
+    // No URL ends in a space, which is the only way to turn this route off.
+    healthCheckEndpoint: ' ',
     cors: false,
     graphiql: false,
     landingPage: false,
     multipart: false,
     logging: false,
   });
-  // Routing is done by now, and a mounted host may be at any path.
-  yoga.graphqlEndpoint = '';
 
   return {
     handle: async (req, res, caller) => yoga.handle(req, res, { caller }),

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
@@ -26,11 +26,10 @@ async function offerPrebuiltSqlite(): Promise<object> {
   const folder = temporaryFolder();
   const { version } = require('better-sqlite3/package.json');
   const name = `better-sqlite3-v${version}-node-v${process.versions.modules}-${process.platform}-${process.arch}.tar.gz`;
-  await exec(
-    'tar',
-    ['-czf', join(folder, name), 'build/Release/better_sqlite3.node'],
-    join(ROOT, 'node_modules/better-sqlite3'),
-  );
+  require('better-sqlite3')(':memory:').close();
+  const loaded = Object.keys(require.cache).find((path) => path.endsWith('better_sqlite3.node'))!;
+  cpSync(loaded, join(folder, 'build/Release/better_sqlite3.node'), { dereference: true });
+  await exec('tar', ['-czf', name, 'build'], folder);
   return { npm_config_better_sqlite3_local_prebuilds: folder };
 }
 
@@ -88,7 +87,9 @@ async function expectBrowserOnlyClient(root: string): Promise<void> {
   const modules: string[] = bundle.output[0].moduleIds.filter((id: string) => id.includes('node_modules'));
   expect(modules.length).toBeGreaterThan(5);
   expect(
-    modules.filter((id) => !/node_modules\/(threadhost\/dist\/client|graphql-ws|uuid|p-retry|is-network-error)\//.test(id)),
+    modules.filter(
+      (id) => !/node_modules\/(threadhost\/dist\/client|graphql-ws|uuid|p-retry|is-network-error)\//.test(id),
+    ),
   ).toEqual([]);
 }
 

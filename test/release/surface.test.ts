@@ -1,0 +1,52 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { buildSchema, findBreakingChanges, findDangerousChanges, printSchema } from 'graphql';
+import { describe, expect, it } from 'vitest';
+import { VARIABLES } from '../../src/config/load.ts';
+import { schema } from '../../src/schema/index.ts';
+import { send } from '../server/wire.ts';
+import { startServer } from '../support/server.ts';
+import { listConfigKeys, listExports, listFlags, listHost, listMetrics } from './surface.ts';
+
+/** What the last release had. `npm run baseline` first replaces it with the present. */
+function baseline(name: string, present: string): string {
+  const file = new URL(`baseline/${name}`, import.meta.url);
+  if (process.env.TEST_REWRITE_BASELINE) writeFileSync(file, `${present}\n`);
+  return readFileSync(file, 'utf8').trim();
+}
+
+/** Names may be added, and never taken away. */
+function expectKept(name: string, names: string[]) {
+  const present = new Set(names.toSorted());
+  const promised = baseline(`${name}.txt`, [...present].join('\n')).split('\n');
+  expect(promised.filter((line) => !present.has(line))).toEqual([]);
+}
+
+describe('this version keeps what the last release promised:', () => {
+  it('the schema, with the defaults of its arguments', () => {
+    const present = printSchema(schema);
+    const schemas = [buildSchema(baseline('schema.sdl', present)), buildSchema(present)] as const;
+    const newDefaults = findDangerousChanges(...schemas).filter(({ type }) => type === 'ARG_DEFAULT_VALUE_CHANGE');
+    expect([...findBreakingChanges(...schemas), ...newDefaults]).toEqual([]);
+  });
+
+  it('the exports', () => expectKept('exports', listExports()));
+
+  it('the commands and flags', () => expectKept('flags', listFlags()));
+
+  it('the variables', () => expectKept('variables', VARIABLES));
+
+  it('the configuration keys', () => expectKept('configuration', listConfigKeys()));
+
+  it("the host's functions, the routes and the metrics", async () => {
+    const server = await startServer();
+    expectKept('host', listHost(server.host));
+    expectKept('metrics', listMetrics(await server.host.metrics()));
+
+    const answers = ['/', '/graphql?query={__typename}', '/healthz', '/readyz', '/metrics'].map(async (path) => {
+      const [open, signedIn] = [await send({ url: server.url }, { path }), await send(server, { path })];
+      const type = signedIn.headers['content-type'].split(';')[0];
+      return `GET ${path}: ${signedIn.httpStatus} ${type}, and ${open.httpStatus} with no token`;
+    });
+    expectKept('routes', await Promise.all(answers));
+  });
+});
