@@ -130,15 +130,19 @@ describe('a live thread', () => {
     expect(JSON.stringify(Object.entries(state).sort())).toBe('[["__proto__",{"a":1}],["empty",null],["last",true]]');
   });
 
-  it('fails for a thread that is deleted, or was never there', async () => {
-    const { client } = connect(await startServer({}));
+  it('fails for a thread that is deleted or was never there, while others on its socket go on', async () => {
+    const { client, sockets, subscribed } = connect(await startServer({}));
     const thread = watched(client.thread(await client.createThread()));
-    await thread.until(isIdle);
+    const other = watched(client.thread(await client.createThread()));
+    await vi.waitUntil(() => subscribed.length === 2, 10_000);
 
     await thread.delete();
 
     await expect(thread.until(() => false)).rejects.toMatchObject({ code: 'NOT_FOUND' });
     await expect(client.thread('nothing').until(isIdle)).rejects.toMatchObject({ code: 'NOT_FOUND' });
+    await other.send('Alive', { agent: 'echo' });
+    expect(textsOf(await other.until(isIdle))).toEqual(['Alive', 'Alive']);
+    expect(sockets).toHaveLength(1);
   });
 });
 
@@ -164,6 +168,35 @@ describe('when things go wrong', () => {
     expect((await thread.until(isIdle)).messages[1]!.text).toBe([0, 1, 2].flatMap(words).join(''));
     expect(subscribed.slice(1).map(({ after }) => after)).toEqual(cursors);
     expect(statuses).toContain('offline');
+  });
+
+  it('carries on across a clean restart of the server', async () => {
+    const server = await startServer({});
+    const thread = watched(connect(server).client.thread());
+    await thread.send('before', { agent: 'echo' });
+    await thread.until(isIdle);
+
+    await server.stop();
+    const sent = thread.send('after');
+    await server.restart();
+    await sent;
+
+    expect(textsOf(await thread.until(isIdle))).toEqual(['before', 'before', 'after', 'after']);
+  });
+
+  it('takes a new snapshot when the events that it missed are gone', async () => {
+    const server = await startServer({});
+    const { client, sockets, subscribed } = connect(server);
+    const threadId = await client.createThread();
+    const thread = watched(client.thread(threadId));
+    await vi.waitUntil(() => subscribed.length === 1, 10_000);
+    // A rename is no event, so only a snapshot can bring it.
+    await server.updateThread({ threadId, title: 'Renamed' });
+
+    const payload = [{ message: 'Pruned.', extensions: { code: 'CURSOR_GONE' } }];
+    sockets[0]!.emit('message', JSON.stringify({ id: subscribed[0].id, type: 'error', payload }));
+
+    expect(await thread.until(({ title }) => title)).toMatchObject({ status: 'ready', title: 'Renamed' });
   });
 
   it('runs a prompt once when the response to it is lost', async () => {

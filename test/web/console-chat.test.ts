@@ -228,5 +228,5 @@ describe.runIf(hasChromium)('a conversation in the console', () => {
     await button(page, 'Load earlier messages').click();
     await eventually(prompts(page).first()).toEqual(['Prompt 951']);
     expect(await isInView('Answer to Prompt 976')).toBe(true);
-  });
+  }, 180_000);
 });

@@ -83,9 +83,13 @@ describe.runIf(hasChromium)('the pages of the console', () => {
     await rows.click();
     await page.waitForURL((url) => url.hash.endsWith(report.runId));
     await eventually(panel(page, 'Timeline').getByRole('listitem')).toEqual(
-      [/report/, /researcher/, /local\/large Provider/, /compliance|classifier/, /compliance|classifier/].map((entry) =>
-        expect.stringMatching(entry),
-      ),
+      [
+        /report/,
+        /researcher/,
+        /local\/large.*Provider error.*overloaded/s,
+        /compliance|classifier/,
+        /compliance|classifier/,
+      ].map((entry) => expect.stringMatching(entry)),
     );
     // 6,760 tokens in at $0.80 and 876 out at $4 for each million.
     await eventually(panel(page, 'Charges').locator('tbody tr')).toEqual([
@@ -93,13 +97,14 @@ describe.runIf(hasChromium)('the pages of the console', () => {
     ]);
 
     await page.getByRole('link', { name: 'Usage' }).click();
-    const { runStatistics } = await connect(server).client.request<any>('{ runStatistics { runs } }');
     for (const period of ['24 hours', '7 days']) {
       await page.getByRole('link', { name: period }).click();
-      await eventually(panel(page, 'Runs').locator('.legend strong')).toEqual(['1', `${runStatistics.runs - 1}`]);
+      await eventually(page.locator('.legend strong')).toEqual(['$0.058', '21.7K', '1.7K', '1']);
     }
+    // Of 11 runs, two await an approval and one is under way.
+    await page.getByText('12.5%1 of 8 finished').waitFor();
     await eventually(panel(page, 'By model').getByRole('link')).toEqual(['local/large', 'local/small']);
-    await eventually(panel(page, 'Errors by cause').getByRole('term')).toEqual(['Authentication']);
+    await eventually(panel(page, 'Errors by cause').getByRole('term')).toEqual(['Authentication failed']);
   });
 
   it('say when they are empty, and can be used by keyboard alone', async () => {

@@ -46,7 +46,8 @@ export const showcaseScript: Script = ({ model, system, prompt, toolResults }) =
   if (system === 'Research.') return [setTimeout(150), 'Three carriers offer next-day delivery.', usage(5200, 840)];
   if (prompt.includes('webhook')) return [GUIDE, usage(1400, 310)];
   if (prompt.includes('export')) return { status: 401, message: 'The API key was revoked.' };
-  if (prompt.includes('idempotent')) return ['The retry needs a key.', { tool: 'edit_file', input: EDIT }];
+  if (prompt.includes('idempotent'))
+    return ['The retry needs a key.', { tool: 'edit_file', input: EDIT }, usage(3100, 120)];
   if (prompt.startsWith('Refund')) {
     return [{ tool: 'issue_refund', input: { charge: 'ch_91f7', amount: '84.00 USD' } }, usage(2900, 60)];
   }

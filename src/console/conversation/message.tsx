@@ -7,7 +7,7 @@ import { Button, IconButton } from '../ui/button.tsx';
 import { Dialog } from '../ui/dialog.tsx';
 import { FileChanges } from '../ui/diff.tsx';
 import { Disclosure } from '../ui/disclosure.tsx';
-import { durationOf, formatCost, formatDuration, formatEnum } from '../ui/format.ts';
+import { durationOf, formatCost, formatDuration, formatErrorCode } from '../ui/format.ts';
 import { Notice } from '../ui/notice.tsx';
 import { isFinished } from '../ui/status.tsx';
 import { Parts } from './parts.tsx';
@@ -84,7 +84,7 @@ function Ending({ run }: { run: Run }) {
       {run.truncated && <Notice>The answer stopped at its limit on tokens or turns.</Notice>}
       {run.error && (
         <Notice tone="danger">
-          <strong>{formatEnum(run.error.code)}.</strong> {run.error.message}
+          <strong>{formatErrorCode(run.error.code)}.</strong> {run.error.message}
         </Notice>
       )}
       <a className="small muted run-facts" href={runLink(run.id)}>
@@ -96,12 +96,16 @@ function Ending({ run }: { run: Run }) {
 
 /** `endsRun` marks a run's last message, which is followed by how the run went. */
 export const MessageView = memo(({ endsRun, ...props }: MessageProps & { endsRun: boolean }) => {
-  const { role, text, parts, run } = props.message;
+  const { role, text, run } = props.message;
+  // A call that waits has its own card, at the end of the conversation.
+  const parts = props.message.parts.filter(
+    (part) => part.__typename !== 'ToolCall' || part.status !== 'AWAITING_INPUT',
+  );
   return (
     <>
       {role === 'USER' && <Prompt {...props} />}
       {role === 'TASK' && <TaskOutcome text={text} />}
-      {role === 'ASSISTANT' && (
+      {role === 'ASSISTANT' && parts.length > 0 && (
         <article className="answer stack" aria-label="Agent" aria-busy={run !== null && !isFinished(run.status)}>
           <Parts parts={parts} />
         </article>

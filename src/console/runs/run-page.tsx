@@ -3,14 +3,22 @@ import { accepted } from '../../client/errors.ts';
 import { useClient } from '../../client/react.ts';
 import { useCanAct } from '../app/account.ts';
 import { runLink, sectionLink, threadLink } from '../app/route.ts';
-import { Parts } from '../conversation/parts.tsx';
+import { Answer, Parts } from '../conversation/parts.tsx';
 import { useAction } from '../data/use-action.ts';
 import { useQuery } from '../data/use-query.ts';
 import { CancelRunDocument, RunDetailDocument, type RunDetailQuery } from '../generated/graphql.ts';
 import { Button } from '../ui/button.tsx';
 import { FileChanges } from '../ui/diff.tsx';
-import { durationOf, formatCost, formatCount, formatDuration, formatEnum, tokensOf, UNKNOWN } from '../ui/format.ts';
-import { Markdown } from '../ui/markdown.tsx';
+import {
+  durationOf,
+  formatCost,
+  formatCount,
+  formatDuration,
+  formatEnum,
+  formatErrorCode,
+  tokensOf,
+  UNKNOWN,
+} from '../ui/format.ts';
 import { ErrorNotice, Notice } from '../ui/notice.tsx';
 import { Card, Figure, Page } from '../ui/page.tsx';
 import { Empty, Loaded } from '../ui/placeholder.tsx';
@@ -54,7 +62,7 @@ function Detail({ run }: { run: Run }) {
     <>
       {run.error && (
         <Notice tone="danger">
-          <strong>{formatEnum(run.error.code)}.</strong> {run.error.message}
+          <strong>{formatErrorCode(run.error.code)}.</strong> {run.error.message}
         </Notice>
       )}
       {run.truncated && <Notice>The answer stopped at its limit on tokens or turns.</Notice>}
@@ -76,7 +84,7 @@ function Detail({ run }: { run: Run }) {
       {(parts.length > 0 || run.output || run.fileChanges.length > 0) && (
         <Card title="Output">
           <div className="card-body stack">
-            {parts.length > 0 ? <Parts parts={parts} /> : <Markdown text={run.output ?? UNKNOWN} />}
+            {parts.length > 0 ? <Parts parts={parts} /> : <Answer text={run.output ?? UNKNOWN} />}
             <FileChanges changes={run.fileChanges} />
           </div>
         </Card>

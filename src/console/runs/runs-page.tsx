@@ -3,7 +3,16 @@ import { runLink } from '../app/route.ts';
 import { usePages } from '../data/use-query.ts';
 import { RunsDocument, type RunsQuery } from '../generated/graphql.ts';
 import { ShowMore } from '../ui/button.tsx';
-import { durationOf, formatCompact, formatCost, formatDuration, formatEnum, tokensOf, UNKNOWN } from '../ui/format.ts';
+import {
+  durationOf,
+  formatCompact,
+  formatCost,
+  formatDuration,
+  formatEnum,
+  formatErrorCode,
+  tokensOf,
+  UNKNOWN,
+} from '../ui/format.ts';
 import { Page } from '../ui/page.tsx';
 import { Empty, Loaded } from '../ui/placeholder.tsx';
 import { Status } from '../ui/status.tsx';
@@ -21,10 +30,12 @@ function RunRow({ run }: { run: RunsQuery['runs']['nodes'][number] }) {
           <span className="strong truncate run-agent">{run.agentName}</span>
           {run.error && (
             <span className="tag wide-only" data-tone="danger">
-              {formatEnum(run.error.code)}
+              {formatErrorCode(run.error.code)}
             </span>
           )}
-          <span className="muted truncate grow">{run.task?.name ?? run.prompt?.slice(0, GIST_CHARACTERS)}</span>
+          <span className="muted truncate grow run-gist">
+            {run.thread ? (run.task?.name ?? run.prompt?.slice(0, GIST_CHARACTERS)) : 'In a deleted thread'}
+          </span>
         </a>
       </td>
       <td className="muted wide-only">{formatEnum(run.kind)}</td>

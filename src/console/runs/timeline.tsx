@@ -3,7 +3,7 @@ import type { CSSProperties, ReactNode } from 'react';
 import type { ToolCall } from '../../client/index.ts';
 import { runLink } from '../app/route.ts';
 import type { TimelineRunFragment } from '../generated/graphql.ts';
-import { durationOf, formatCost, formatDuration, formatEnum } from '../ui/format.ts';
+import { durationOf, formatCost, formatDuration, formatErrorCode } from '../ui/format.ts';
 import { STATUSES, Status } from '../ui/status.tsx';
 import { useNow } from '../ui/time.tsx';
 
@@ -15,6 +15,8 @@ interface Entry {
   readonly label: ReactNode;
   readonly tone: string;
   readonly at: number;
+  /** Why a try failed. */
+  readonly reason?: string;
   /** Absent for something that happened in an instant. */
   readonly run?: TimelineRun;
 }
@@ -24,12 +26,11 @@ function entriesOf(run: TimelineRun, depth: number, calls: readonly ToolCall[] =
     key: `${run.id} ${index}`,
     tone: 'danger',
     at: Date.parse(at),
+    reason: `${formatErrorCode(error.code)}. ${error.message}`,
     label: (
       <>
         <RotateCw className="toned" />
-        <span className="truncate" title={error.message}>
-          {modelId} <span className="toned">{formatEnum(error.code)}</span>
-        </span>
+        <span className="truncate">{modelId}</span>
       </>
     ),
   }));
@@ -72,7 +73,7 @@ export function Timeline({ run, calls }: { run: TimelineRun; calls: readonly Too
 
   return (
     <ol className="timeline">
-      {entriesOf(run, 0, calls).map(({ key, depth, label, tone, at, run: span }) => (
+      {entriesOf(run, 0, calls).map(({ key, depth, label, tone, at, reason, run: span }) => (
         <li key={key} data-tone={tone}>
           <span className="row" style={{ paddingLeft: `${depth}rem` }}>
             {label}
@@ -88,6 +89,11 @@ export function Timeline({ run, calls }: { run: TimelineRun; calls: readonly Too
             {span ? formatDuration(durationOf(span)) : `at ${formatDuration(at - start)}`}
           </span>
           <span className="number">{span && formatCost(span.cost)}</span>
+          {reason && (
+            <span className="small toned breakable try-reason" style={{ paddingLeft: `${depth + 1.5}rem` }}>
+              {reason}
+            </span>
+          )}
         </li>
       ))}
     </ol>

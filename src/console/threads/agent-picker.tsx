@@ -1,5 +1,15 @@
 import { useAccount } from '../app/account.ts';
-import { formatEnum } from '../ui/format.ts';
+import type { ExecutorType } from '../generated/graphql.ts';
+
+const KINDS: Record<ExecutorType, string> = {
+  MODEL: 'Model',
+  CODE: 'Function',
+  PIPELINE: 'Pipeline',
+  CLAUDE_CODE: 'Claude Code',
+  CODEX: 'Codex',
+  OPENCODE: 'OpenCode',
+  ACP: 'ACP agent',
+};
 
 /** The user's own agents go before these, so a program that merely is installed is never the default. */
 const BUILT_IN = ['demo', 'echo', 'secret_scan', 'claude-code', 'codex', 'opencode'];
@@ -37,7 +47,7 @@ export function AgentPicker({ value, onChange }: { value: string | undefined; on
               />
               <span className="row">
                 <span className="strong truncate">{name}</span>
-                <span className="small muted truncate grow agent-kind">{model ?? formatEnum(executorType)}</span>
+                <span className="small muted truncate grow agent-kind">{model ?? KINDS[executorType]}</span>
               </span>
               <span className="muted agent-description">{obstacle ?? description}</span>
             </label>

@@ -108,10 +108,13 @@ const Checkpoints = memo(({ threadId }: { threadId: string }) => {
       <Loaded live={checkpoints}>
         {(list) => (
           <ul>
-            {list.map(({ id, version, turnCount, createdAt }) => (
+            {list.map(({ id, version, turnCount, totalCost, createdAt }) => (
               <li key={id} className="panel-row">
                 <span className="version">v{version}</span>
-                <span className="grow muted">{turnCount === 1 ? '1 turn' : `${turnCount} turns`}</span>
+                <span className="grow muted">
+                  {turnCount === 1 ? '1 turn' : `${turnCount} turns`}
+                  {totalCost.usd !== null && ` · ${formatTotal(totalCost)}`}
+                </span>
                 <span className="small muted">
                   <Time value={createdAt} />
                 </span>

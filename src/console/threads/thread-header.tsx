@@ -1,4 +1,4 @@
-import { ArrowLeft, PanelRight, TextCursorInput, Trash2 } from 'lucide-react';
+import { ArrowLeft, PanelRight, PencilLine, Trash2 } from 'lucide-react';
 import { useState } from 'react';
 import type { ThreadHandle } from '../../client/react.ts';
 import { useCanAct } from '../app/account.ts';
@@ -33,7 +33,7 @@ function StoredHeader({ threadId, thread, showsDetails, onToggleDetails }: Heade
   return (
     <>
       <Title text={title || 'Untitled thread'} />
-      {canAct && <IconButton icon={TextCursorInput} label="Rename thread" onClick={() => setDialog('rename')} />}
+      {canAct && <IconButton icon={PencilLine} label="Rename thread" onClick={() => setDialog('rename')} />}
       {canAct && <IconButton icon={Trash2} label="Delete thread" onClick={() => setDialog('delete')} />}
       <IconButton
         icon={PanelRight}

@@ -45,6 +45,15 @@ export function formatDuration(ms: number | null): string {
 export const durationOf = (run: { startedAt: string | null; completedAt: string | null }): number | null =>
   run.startedAt && run.completedAt ? Date.parse(run.completedAt) - Date.parse(run.startedAt) : null;
 
+const ERROR_NAMES: Record<string, string> = {
+  AGENT: 'Agent error',
+  AUTHENTICATION: 'Authentication failed',
+  PROVIDER: 'Provider error',
+  TIMEOUT: 'Timed out',
+};
+
+export const formatErrorCode = (code: string): string => ERROR_NAMES[code] ?? formatEnum(code);
+
 /** `RATE_LIMITED` becomes `Rate limited`. */
 export const formatEnum = (value: string): string =>
   value.charAt(0) + value.slice(1).toLowerCase().replaceAll('_', ' ');

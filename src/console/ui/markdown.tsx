@@ -1,12 +1,13 @@
 import { Check, Copy, Image as ImageIcon } from 'lucide-react';
-import { type ComponentProps, memo, useDeferredValue, useRef, useState } from 'react';
+import { type ComponentProps, isValidElement, memo, useRef, useState } from 'react';
 import ReactMarkdown, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
 import { Boundary } from './boundary.tsx';
 import { Button, IconButton } from './button.tsx';
+import { growPieces } from './markdown-pieces.ts';
 import { Scroller } from './scroller.tsx';
 
-/** Past this, parsing at every delta would hold up the page. */
+/** Past this, parsing would hold up the page. */
 const MAX_MARKDOWN_CHARACTERS = 100_000;
 
 /** Only whole addresses are followed, so a model cannot point into the console. */
@@ -34,17 +35,22 @@ function RemoteImage({ src, alt }: ComponentProps<'img'>) {
 }
 
 function CodeBlock({ children }: ComponentProps<'pre'>) {
+  const language =
+    isValidElement<ComponentProps<'code'>>(children) && children.props.className?.replace('language-', '');
   const code = useRef<HTMLPreElement>(null);
   const [isCopied, setCopied] = useState(false);
   const copy = () => navigator.clipboard.writeText(code.current?.textContent ?? '').then(() => setCopied(true));
   return (
     <div className="code-block">
+      <div className="row code-header">
+        <span className="small muted grow">{language || 'text'}</span>
+        {isSecureContext && (
+          <IconButton icon={isCopied ? Check : Copy} label="Copy code" onClick={copy} onBlur={() => setCopied(false)} />
+        )}
+      </div>
       <Scroller>
         <pre ref={code}>{children}</pre>
       </Scroller>
-      {isSecureContext && (
-        <IconButton icon={isCopied ? Check : Copy} label="Copy code" onClick={copy} onBlur={() => setCopied(false)} />
-      )}
     </div>
   );
 }
@@ -74,13 +80,18 @@ const Parsed = memo(({ text }: { text: string }) => (
   </ReactMarkdown>
 ));
 
+function Growing({ text }: { text: string }) {
+  const [cut, setCut] = useState({ text, pieces: [text] });
+  if (cut.text !== text) setCut({ text, pieces: growPieces(cut.pieces, text) });
+  return cut.pieces.map((piece, index) => <Parsed key={index} text={piece} />);
+}
+
 /** HTML in the text is shown as text. */
 export function Markdown({ text }: { text: string }) {
-  const shown = useDeferredValue(text);
-  const plain = <p className="verbatim">{shown}</p>;
+  const plain = <p className="verbatim">{text}</p>;
   return (
     <div className="markdown">
-      <Boundary fallback={plain}>{shown.length > MAX_MARKDOWN_CHARACTERS ? plain : <Parsed text={shown} />}</Boundary>
+      <Boundary fallback={plain}>{text.length > MAX_MARKDOWN_CHARACTERS ? plain : <Growing text={text} />}</Boundary>
     </div>
   );
 }

@@ -22,7 +22,8 @@ interface ChartProps {
 function axisTop(highest: number, whole: boolean): number {
   const least = Math.max(highest, whole ? 2 : 0) || 1;
   const magnitude = 10 ** Math.floor(Math.log10(least));
-  return magnitude * ([1, 2, 4, 6, 8].find((step) => step * magnitude >= least) ?? 10);
+  const steps = whole && magnitude < 10 ? [2, 4, 6, 8] : [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8];
+  return magnitude * (steps.find((step) => step * magnitude >= least) ?? 10);
 }
 
 const sum = (values: readonly number[]) => values.reduce((total, value) => total + value, 0);

@@ -1,5 +1,5 @@
 import type { GroupFragment, UsageQuery } from '../generated/graphql.ts';
-import { formatCompact, formatCount, formatEnum, formatTotal, tokensOf } from '../ui/format.ts';
+import { formatCompact, formatCount, formatErrorCode, formatTotal, tokensOf } from '../ui/format.ts';
 import { Card } from '../ui/page.tsx';
 
 function Share({
@@ -98,7 +98,7 @@ export function ErrorCauses({ groups, link }: { groups: UsageQuery['runStatistic
         <dl className="card-body causes">
           {causes.map(({ key, runs }) => (
             <div key={key}>
-              <dt>{formatEnum(key)}</dt>
+              <dt>{formatErrorCode(key)}</dt>
               <dd>
                 <Share value={runs} of={causes[0]?.runs ?? 0} color="danger">
                   {formatCount(runs)}

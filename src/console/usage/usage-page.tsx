@@ -19,7 +19,8 @@ import { bucketStart, PERIODS, type Period, periodNamed, startOf } from './perio
 
 type Statistics = UsageQuery['runStatistics'];
 
-function Figures({ statistics: { totalCost, runs, failed, errorRate, duration } }: { statistics: Statistics }) {
+function Figures({ statistics }: { statistics: Statistics }) {
+  const { totalCost, completed, failed, canceled, errorRate, duration } = statistics;
   const { usage, unpricedRuns } = totalCost;
   return (
     <dl className="card figures">
@@ -32,7 +33,10 @@ function Figures({ statistics: { totalCost, runs, failed, errorRate, duration } 
       <Figure label="Tokens" note={`${formatCompact(usage.inputTokens)} in · ${formatCompact(usage.outputTokens)} out`}>
         {formatCompact(tokensOf(usage))}
       </Figure>
-      <Figure label="Error rate" note={`${formatCount(failed)} of ${formatCount(runs)} runs`}>
+      <Figure
+        label="Error rate"
+        note={`${formatCount(failed)} of ${formatCount(completed + failed + canceled)} finished`}
+      >
         {formatPercent(errorRate)}
       </Figure>
       <Figure label="Median duration" note={`95% within ${formatDuration(duration.p95Ms)}`}>
@@ -74,14 +78,11 @@ function Report({ statistics, period }: { statistics: Statistics; period: Period
           ]}
         />
         <BarChart
-          title="Runs"
+          title="Errors"
           labels={labels}
           format={formatCompact}
           whole
-          series={[
-            { name: 'Failed', color: 'danger', values: plot(({ failed }) => failed) },
-            { name: 'Others', color: 'second', values: plot(({ runs, failed }) => runs - failed) },
-          ]}
+          series={[{ name: 'Failed', color: 'danger', values: plot(({ failed }) => failed) }]}
         />
         <ErrorCauses groups={statistics.byErrorCode} link={runsLink({ status: 'FAILED' })} />
       </div>
