@@ -1,4 +1,6 @@
 // Drives the built server as a frontend would: a token, mutations over HTTP, and events over graphql-ws.
+import { writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { createClient } from 'graphql-ws';
 import { WebSocket } from 'ws';
@@ -6,6 +8,7 @@ import { json } from './http.mjs';
 import { launch } from './launch.mjs';
 
 const ADMIN_TOKEN = 'admin-token-of-the-benchmark';
+const MODELS = ['mock', 'stamped', 'paced'];
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 
 export const EVENTS = `subscription ($threadId: ID!, $after: Int) {
@@ -16,23 +19,29 @@ export const EVENTS = `subscription ($threadId: ID!, $after: Int) {
 
 const HISTORY = 'query ($id: ID!) { thread(id: $id) { messages(last: 500) { nodes { role text } } } }';
 
-/** Every setting is the default. The log goes to standard error, which is dropped unless BENCH_LOG is set. */
+function writeConfig(dir, baseUrl) {
+  const file = join(dirname(dir), 'threadhost.config.json');
+  const config = {
+    providers: { local: { type: 'openai-compatible', baseUrl } },
+    prices: Object.fromEntries(MODELS.map((name) => [`local/${name}`, { input: '3', output: '15' }])),
+    agents: Object.fromEntries(MODELS.map((name) => [name, { executor: 'model', model: `local/${name}` }])),
+  };
+  writeFileSync(file, JSON.stringify(config));
+  return file;
+}
+
+/** Every setting is the default. The log is written, and dropped unless BENCH_LOG is set. */
 export const launchThreadhost = ({ modelUrl, dir, databaseUrl, role = 'all', aiSdk = false }) =>
   launch({
     args: [
       ...(process.env.BENCH_NODE_FLAGS?.split(' ') ?? []),
-      ...[here('../../dist/cli/main.js'), '--config', here('threadhost.config.mjs')],
+      ...[here('../../dist/cli/main.js'), '--config', aiSdk ? here('ai-sdk.config.mjs') : writeConfig(dir, modelUrl)],
       ...['--port', '$PORT', '--data-dir', dir, '--role', role],
     ],
     cwd: dir,
     readyPath: '/readyz',
     stderr: process.env.BENCH_LOG ? 'inherit' : 'ignore',
-    env: {
-      MODEL_URL: modelUrl,
-      THREADHOST_TOKEN: ADMIN_TOKEN,
-      THREADHOST_DATABASE_URL: databaseUrl,
-      AI_SDK: aiSdk ? '1' : undefined,
-    },
+    env: { MODEL_URL: modelUrl, THREADHOST_TOKEN: ADMIN_TOKEN, THREADHOST_DATABASE_URL: databaseUrl },
   });
 
 export async function connect({ url }) {

@@ -8,18 +8,22 @@ import { treeUsage } from '../harness/usage.mjs';
 const RAMP_MS = 2000;
 const TASKS = 'subscription ($threadId: ID!) { taskUpdates(threadId: $threadId) { value } }';
 
-/** Resolves with each chunk's delay. The streams start over two seconds, each with its own socket. */
-async function pacedStreams(api, count, seconds) {
-  const sessions = await repeat({ count, lanes: 16 }, () => api.spawn('paced'));
+/** Resolves with each chunk's delay. The streams start over two seconds, each on a socket that is open already. */
+export async function pacedStreams(api, count, seconds) {
+  const clients = await repeat({ count, lanes: 16 }, async () => {
+    const socket = api.openSocket();
+    await follow(socket, '{ __typename }', {}, () => false);
+    return { socket, session: await api.spawn('paced') };
+  });
   const delays = [];
   const onText = (text) => {
     const now = clockMs();
     for (const sent of text.trim().split(' ')) delays.push(now - Number(sent));
   };
   await Promise.all(
-    sessions.map(async (session, at) => {
+    clients.map(async ({ socket, session }, at) => {
       await sleep((at * RAMP_MS) / count);
-      await streamAnswer(api, api.openSocket(), session, String(seconds), onText);
+      await streamAnswer(api, socket, session, String(seconds), onText);
     }),
   );
   if (delays.length !== count * seconds * 20) throw new Error(`${delays.length} chunks arrived, which is not all.`);

@@ -43,6 +43,12 @@ export function checkName(name: string | null | undefined, field: string, maxLen
   }
 }
 
+/** For in-process callers and agents' own code, which have no schema in front of them. */
+export function checkWord(word: string | null | undefined, words: readonly string[], field: string): void {
+  if (word == null || words.includes(word)) return;
+  throw new Refusal('INVALID_INPUT', `"${field}" must be one of ${words.join(', ')}.`, field);
+}
+
 export function checkText(limits: RuleLimits, text: string | null | undefined, field: string): void {
   if (text != null) checkLimit(limits, 'promptBytes', byteLength(text), `The size of "${field}" in bytes`, field);
 }

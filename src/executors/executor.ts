@@ -80,7 +80,7 @@ export interface Execution<Definition extends Agent = Agent> {
   step(request: StepRequest): Promise<Json>;
   /** Resolves with the task's id, once it is dispatched. */
   dispatch(request: TaskRequest): Promise<string>;
-  /** Makes a decision once. After a restart, the same key gives the stored value. */
+  /** Makes a decision once. After a restart, the same key gives the stored value. Null is not stored. */
   memo<Value extends Json>(key: string, decide: () => Value | Promise<Value>): Promise<Value>;
 }
 

@@ -1,9 +1,8 @@
 import { DECISIONS, type Decision } from '../domain/records.ts';
 import { answerApproval } from '../domain/rules/approvals.ts';
-import { checkText } from '../domain/sizes.ts';
+import { checkText, checkWord } from '../domain/sizes.ts';
 import type { Viewer } from '../domain/viewer.ts';
 import { CHATTERS, locate, needScope } from './access.ts';
-import { invalid } from './inputs.ts';
 import { type PageArgs, toPageRequest } from './paging.ts';
 import type { Optional, Parts } from './parts.ts';
 
@@ -16,8 +15,7 @@ export function createApprovalService({ config, store }: Parts) {
 
     async answer(viewer: Viewer, { toolCallId, decision, message = null }: AnswerInput) {
       needScope(viewer, CHATTERS, 'Answering an approval');
-      // In-process callers have no schema in front of them, and anything but DENY would let the call run.
-      if (!DECISIONS.includes(decision)) throw invalid('decision', `The decision is one of ${DECISIONS.join(', ')}.`);
+      checkWord(String(decision), DECISIONS, 'decision');
       checkText(config.limits, message, 'message');
       const { scope } = await locate(store, viewer, 'toolCall', toolCallId);
       const answer = { decision, message };

@@ -6,7 +6,7 @@ import { modelId } from '../config/values.ts';
 import { type AgentOptions, PERMISSION_MODES, REASONING_EFFORTS } from '../domain/agent.ts';
 import { Refusal } from '../domain/errors.ts';
 import { Exact, type Usd } from '../domain/money.ts';
-import { checkName, checkText } from '../domain/sizes.ts';
+import { checkName, checkText, checkWord } from '../domain/sizes.ts';
 import type { Viewer } from '../domain/viewer.ts';
 import { needScope, WRITERS } from './access.ts';
 import { checkCount, invalid } from './inputs.ts';
@@ -49,9 +49,8 @@ function checkRank<Word extends string>(
   asked?: Word,
   most?: Word,
 ) {
-  if (asked === undefined) return;
-  if (!order.includes(asked)) throw invalid(field, `"${field}" must be one of ${order.join(', ')}.`);
-  if (most !== undefined && order.indexOf(asked) > order.indexOf(most)) throw wider(agent, field, most);
+  checkWord(asked, order, field);
+  if (asked && most && order.indexOf(asked) > order.indexOf(most)) throw wider(agent, field, most);
 }
 
 export function toOverrides(config: Config, agent: Agent, options: SessionOptions): AgentOptions {

@@ -7,6 +7,7 @@ import { type Claim, holds, interruptRun } from '../domain/rules/attempts.ts';
 import { COMPLETED, closeRun, failed, type Outcome } from '../domain/rules/closing.ts';
 import type { Head } from '../domain/rules/draft.ts';
 import { requestStop } from '../domain/rules/stopping.ts';
+import { ReadFailed } from '../store/database.ts';
 import type { Store } from '../store/store.ts';
 import { Intake } from './intake.ts';
 import { Journal, type RunRule } from './journal.ts';
@@ -67,7 +68,11 @@ export class Attempt {
       this.#giveUp = () => resolve(null);
       work().then(
         () => resolve(COMPLETED),
-        (error) => resolve(this.isOver ? null : failed(toRunError(this.workshop.config, error))),
+        (error) => {
+          // A run that could not read its history is judged as after a crash: the fault is not the agent's.
+          const hasNoOutcome = this.isOver || error instanceof ReadFailed;
+          resolve(hasNoOutcome ? null : failed(toRunError(this.workshop.config, error)));
+        },
       );
     });
     this.clock.pause();

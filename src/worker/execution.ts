@@ -119,6 +119,7 @@ async function dispatch(attempt: Attempt, request: TaskRequest): Promise<string>
 async function remember<Value extends Json>(attempt: Attempt, key: string, decide: () => Value | Promise<Value>) {
   if (Object.hasOwn(attempt.run.memo, key)) return attempt.run.memo[key] as Value;
   const value = await decide();
+  if (value === null) return value;
   await attempt.proceed((draft, { id, memo }) => draft.updateRun(id, { memo: { ...memo, [key]: value } }));
   return value;
 }

@@ -13,9 +13,16 @@ const ignore = () => {};
 /** Runs a parent's steps in its own worker, each at most once, however often the parent is tried. */
 export class Steps {
   readonly #started = new Map<string, Promise<Run>>();
-  #earlier: Promise<Run[]> | undefined;
+  readonly #earlier = new Map<string | null, Run>();
 
   constructor(private readonly parent: Attempt) {}
+
+  /** Read first, so that going through the finished steps again takes no time that a timeout could count. */
+  async recall(): Promise<void> {
+    const { run, workshop } = this.parent;
+    if (run.attempt === 1) return;
+    for (const step of await workshop.store.work.steps(run.tenant, [run.id])) this.#earlier.set(step.stepKey, step);
+  }
 
   async run(request: StepRequest): Promise<Json> {
     const started = this.#started.get(request.key) ?? this.#finish(request);
@@ -45,11 +52,10 @@ export class Steps {
 
   async #finish(request: StepRequest): Promise<Run> {
     const { run: parent, workshop } = this.parent;
-    const { store, config } = workshop;
+    const { config } = workshop;
     checkLimit(config.limits, 'stepsPerRun', this.#started.size + 1, "The number of the run's steps");
     checkText(config.limits, request.input, 'input');
-    this.#earlier ??= parent.attempt > 1 ? store.work.steps(parent.tenant, [parent.id]) : Promise.resolve([]);
-    const earlier = (await this.#earlier).find(({ stepKey }) => stepKey === request.key);
+    const earlier = this.#earlier.get(request.key);
     if (earlier?.phase === 'closed') return earlier;
 
     request.signal?.throwIfAborted();

@@ -85,6 +85,7 @@ export class Worker implements Workshop {
     try {
       const execution = await prepareExecution(attempt, steps);
       if (isCodingExecutor(execution.agent.executor)) await execution.checkBudget();
+      await steps.recall();
       attempt.signal.throwIfAborted();
       await this.executors.execute(execution);
     } finally {

@@ -175,3 +175,17 @@ describe('a bad spawn', () => {
     expect((await server.request('{ threads { nodes { id } } }')).threads.nodes).toEqual([]);
   });
 });
+
+describe('a caller in the same process', () => {
+  it("is told when it uses GraphQL's spelling of a word", async () => {
+    const { server } = await withModel();
+    const { sessionId, threadId } = await openSession(server);
+    const { sessions, tasks } = server.host as any;
+    await expect(sessions.query({ sessionId, prompt: 'Hi', whenBusy: 'REJECT' })).rejects.toMatchObject({
+      field: 'whenBusy',
+    });
+    await expect(tasks.dispatch({ threadId, name: 'a', agent: 'echo', delivery: 'WAKE' })).rejects.toMatchObject({
+      field: 'delivery',
+    });
+  });
+});

@@ -1,6 +1,7 @@
-import type { WhenBusy } from '../agent.ts';
+import { WHEN_BUSY, type WhenBusy } from '../agent.ts';
 import { Refusal, type RunError } from '../errors.ts';
 import type { Run, StopRequest } from '../records.ts';
+import { checkWord } from '../sizes.ts';
 import { isPending, reviewWaiting } from './approvals.ts';
 import { CANCELED, closeRun } from './closing.ts';
 import type { Draft } from './draft.ts';
@@ -31,6 +32,7 @@ export function stopAll(draft: Draft, runs: readonly Run[], reason: 'cancel' | '
 }
 
 export function makeWay(draft: Draft, earlier: readonly Run[], whenBusy: WhenBusy, busyMessage: string): void {
+  checkWord(whenBusy, WHEN_BUSY, 'whenBusy');
   if (whenBusy === 'replace') stopAll(draft, earlier, 'replace');
   if (whenBusy === 'reject' && earlier.length > 0) {
     throw new Refusal('BUSY', `${busyMessage} Wait for it, or set whenBusy to QUEUE or REPLACE.`, 'whenBusy');

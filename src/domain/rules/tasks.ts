@@ -1,7 +1,7 @@
-import type { Trigger } from '../agent.ts';
+import { DELIVERIES, type Trigger } from '../agent.ts';
 import { Refusal } from '../errors.ts';
 import { isHiddenName, type Run } from '../records.ts';
-import { checkLimit } from '../sizes.ts';
+import { checkLimit, checkWord } from '../sizes.ts';
 import { closeRun, failed } from './closing.ts';
 import type { Draft, FollowUp } from './draft.ts';
 import { MAX_DEPTH } from './policy.ts';
@@ -32,6 +32,7 @@ export function dispatchTask(draft: Draft, dispatch: Dispatch): Run {
   if (depth > MAX_DEPTH) {
     throw new Refusal('LIMIT_EXCEEDED', `The chain of automatic dispatches passed its limit of ${MAX_DEPTH}.`);
   }
+  checkWord(delivery, DELIVERIES, 'delivery');
   checkSpend(draft, draft.openSession);
   checkQueueRoom(draft);
   if (delivery !== 'state') {
