@@ -46,7 +46,7 @@ interface Reading {
 /** What spans a tenant's threads. It is read from committed rows, up to a second old, and never locked. */
 export class TenantMeter {
   readonly #settled = new LRUCache<string, Settled>({ max: 20_000 });
-  readonly #refusals = new LRUCache<string, Refusal>({ max: 10_000 });
+  readonly #refusals = new LRUCache<string, { day: number; refusal: Refusal | null }>({ max: 10_000 });
   readonly #readings = new LRUCache<string, Reading>({ max: 10_000, ttl: MAX_AGE_MS });
   readonly #queueReads = new LRUCache<string, Promise<number>>({ max: 10_000, ttl: MAX_AGE_MS });
 
@@ -65,9 +65,10 @@ export class TenantMeter {
     return this.#budgetOf(tenant) !== undefined;
   }
 
-  /** As of the last `refreshBudget`. */
+  /** As of the last `refreshBudget`, unless a new day has begun since. */
   budgetRefusal(tenant: string): Refusal | null {
-    return this.#refusals.get(tenant) ?? null;
+    const known = this.#refusals.get(tenant);
+    return known?.refusal && known.day === startOfDay(new Date()) ? known.refusal : null;
   }
 
   /** Reads the ledger once a second, and sooner only if this process may have spent what was left. */
@@ -76,7 +77,7 @@ export class TenantMeter {
     let reading = this.#reading(tenant);
     const { room } = await reading.standing;
     if (room !== null && hasReached(reading.spentSince, room)) reading = this.#reading(tenant, reading);
-    this.#refusals.set(tenant, (await reading.standing).refusal ?? undefined);
+    this.#refusals.set(tenant, { day: reading.day, refusal: (await reading.standing).refusal });
   }
 
   unfinishedRuns(tenant: string): Promise<number> {

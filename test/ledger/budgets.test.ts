@@ -1,5 +1,8 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
+import type { AgentDefinition } from '../../src/index.ts';
+import { dialect } from '../support/database.ts';
 import { gate } from '../support/scripted-model.ts';
+import { startServer } from '../support/server.ts';
 import { setClock } from './clock.ts';
 import { ASSISTANT, recordRun, startPricedServer, statisticsOf } from './priced-server.ts';
 
@@ -138,5 +141,38 @@ describe("a tenant's budget", () => {
     await expect(recordRun(server)).rejects.toMatchObject(overBudget('monthly budget is $1.5, and $1.5 is spent'));
     setClock('2030-02-01T00:00:00Z');
     expect((await recordRun(server)).status).toBe('COMPLETED');
+  });
+
+  it("does not hold yesterday's refusal against a task that an earlier turn dispatches today", async () => {
+    setClock('2030-01-30T23:59:00Z');
+    const held = gate();
+    const slow: AgentDefinition = {
+      executor: 'code',
+      run: () => held.then(() => 'Done.'),
+      onTurnComplete: [{ task: 'check', agent: 'assistant' }],
+    };
+    const { server } = await startPricedServer(undefined, {
+      agents: { slow },
+      tenants: { default: { budget: { dayUsd: '1' } } },
+    });
+    const { run } = await server.spawnSession({ agent: 'slow', prompt: 'Hello' });
+    await recordRun(server, { costUsd: '1' });
+    await expect(recordRun(server)).rejects.toMatchObject(overBudget('daily'));
+    setClock('2030-01-31T00:00:00Z');
+    held.open();
+    expect(await server.follow(run.threadId).find({ __typename: 'StateEvent' })).toMatchObject({ key: 'check:result' });
+  });
+
+  it.runIf(dialect === 'postgres')('counts what another process spent', async () => {
+    setClock('2030-01-15T12:00:00Z');
+    const tenants = { default: { budget: { dayUsd: '1' } } };
+    const first = await startServer({ tenants });
+    const second = await startServer({ tenants, databaseUrl: first.config.databaseUrl });
+    await recordRun(second, { costUsd: '0.5' });
+    await recordRun(first, { costUsd: '0.5' });
+    await vi.waitFor(() => expect(recordRun(second)).rejects.toMatchObject(overBudget('$1 is spent')), {
+      timeout: 30_000,
+      interval: 200,
+    });
   });
 });

@@ -1,3 +1,4 @@
+import { Worker } from 'node:worker_threads';
 import Sqlite from 'better-sqlite3';
 import pg from 'pg';
 import { expect, it, onTestFinished, vi } from 'vitest';
@@ -53,6 +54,16 @@ it('a page of 100 threads with their sessions, runs and state takes as many quer
   expect(few).toBeGreaterThan(5);
   expect(few).toBeLessThan(20);
   expect(await queriesFor(100)).toBe(few);
+});
+
+it('statistics read only what is selected, and on SQLite never on the main thread', async () => {
+  const server = await startServer();
+  const posted = vi.spyOn(Worker.prototype, 'postMessage');
+  onTestFinished(() => posted.mockRestore());
+  const direct = await statementsOf(() => server.request('{ runStatistics { runs failed errorRate } }'));
+  const counts = (texts: string[]) => texts.filter((text) => /FILTER|"Charge"/.test(text)).length;
+  const inThread = posted.mock.calls.map(([{ sql }]) => sql);
+  expect([counts(direct), counts(inThread)]).toEqual(dialect === 'sqlite' ? [0, 1] : [1, 0]);
 });
 
 // PostgreSQL plans by the data that it has, so the benchmark checks it.

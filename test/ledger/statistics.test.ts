@@ -1,4 +1,8 @@
 import { describe, expect, it } from 'vitest';
+import { resolveConfig } from '../../src/config/resolve.ts';
+import { newId } from '../../src/domain/ids.ts';
+import { openDatabase } from '../../src/store/open.ts';
+import * as tables from '../../src/store/tables.ts';
 import { ReadLedgerRunsDocument, ReadSeriesDocument, type RunFilter } from '../generated/graphql.ts';
 import type { TestClient } from '../support/client.ts';
 import { startServer } from '../support/server.ts';
@@ -152,6 +156,23 @@ describe('statistics', () => {
       { id: failed.id },
     ]);
   });
+});
+
+it('more than 10,000 groups are refused, unless only the top ones are asked for', async () => {
+  const server = await startServer();
+  const { id } = await recordRun(server, { ownerId: 'ann', costUsd: '1' });
+  const run = { ...(await server.host.runs.get(id))!, charges: [], chargeCount: 0, eventCount: 0 };
+  // Written straight to the table, as runs of deleted threads, because making them one by one takes too long.
+  const copies = Array.from({ length: 10_000 }, (_, at) => {
+    const copyId = newId('run');
+    return tables.runs.toRow({ ...run, id: copyId, rootId: copyId, threadId: newId('thread'), ownerId: `user${at}` });
+  });
+  const database = await openDatabase(resolveConfig(server.config, {}), { exclusive: false });
+  await database.transaction(({ write }) => write(tables.runs, copies)).finally(() => database.close());
+
+  const { byOwner } = server.host.statistics.ofRuns();
+  await expect(byOwner()).rejects.toMatchObject({ code: 'LIMIT_EXCEEDED' });
+  expect(await byOwner(2)).toMatchObject([{ key: 'ann' }, { key: 'user0' }]);
 });
 
 describe('a series', () => {
