@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { gate, type Script, startScriptedModel } from '../support/scripted-model.ts';
+import { forever, type Script, startScriptedModel } from '../support/scripted-model.ts';
 import { spawnServer } from '../support/server.ts';
 import { PRICES } from './assistant.ts';
 import { drive, toolCallsOf } from './driver.ts';
@@ -61,7 +61,7 @@ describe('after kill -9', () => {
   it('a tool that was running is not run again, and the next turn works, in a fork too', async () => {
     const { model, server, calls, begin, task, until, ended, reply, fork } = await spawnAssistant((request) => {
       if (request.unansweredCalls.length > 0) return { status: 400 };
-      if (request.model === 'small') return [gate()];
+      if (request.model === 'small') return [forever()];
       return request.prompt === 'And now?' ? 'Fine.' : [{ tool: 'slow' }, { tool: 'quick' }];
     });
     const [turn, background] = [await begin('assistant'), await task('assistant', 'Go', { wait: false })];

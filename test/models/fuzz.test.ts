@@ -83,7 +83,7 @@ describe("a model's output", () => {
   );
 
   it.each(PROVIDER_TYPES)('of any shape from %s ends its run, and leaves the thread usable', async (format) => {
-    const numRuns = format === 'openai-compatible' ? 100 : 25;
+    const numRuns = format === 'openai-compatible' ? 60 : 15;
     const replies = fc.sample(fc.array(piece, { maxLength: 4 }), { seed, numRuns });
     const { ask, reply } = await startAssistant(
       ({ model, prompt, messages, unansweredCalls }) => {

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import { EmptyResultSchema } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
 
 const say = (text) => ({ content: [{ type: 'text', text }] });
@@ -17,7 +18,9 @@ export function createNotesServer(notes, onWait = () => {}) {
     { annotations: { readOnlyHint: true }, outputSchema: { notes: z.array(z.string()) } },
     () => ({ ...say(notes.join('\n')), structuredContent: { notes } }),
   );
-  server.registerTool('wait', {}, ({ signal }) => {
+  server.registerTool('wait', {}, async ({ signal, sendRequest }) => {
+    // The answer shows that the client is reading this call's stream.
+    await sendRequest({ method: 'ping' }, EmptyResultSchema);
     const canceled = once(signal, 'abort');
     onWait({ canceled });
     return canceled.then(() => say('Canceled.'));

@@ -27,7 +27,9 @@ describe('after kill -9 a pipeline', () => {
       providers: { local: model.provider() },
       prices: PRICES,
       agents: {
-        ...{ plan: agent('plan'), work: agent('work'), join: agent('join') },
+        plan: agent('plan'),
+        work: agent('work'),
+        join: agent('join'),
         inner: { executor: 'pipeline', pipeline: { map: 'work' } },
         flow: { executor: 'pipeline', pipeline: { sequence: ['plan', 'inner', 'join'] } },
       },
@@ -55,6 +57,7 @@ describe('after a restart', () => {
       parallel({
         won: race('hang', 'upper'),
         late: fallback(timeout('hang', { seconds: 0.05 }), 'exclaim'),
+        timely: timeout(sequence('upper', 'exclaim'), { seconds: 600 }),
         routed: route({ old: 'upper', new: 'fail' }, { on: { state: 'way' } }),
         mapped: saveAs('saved', map('upper', { over: { state: 'items' } })),
         looped: loop('exclaim', { until: { state: 'done' }, max: 2 }),
@@ -71,7 +74,7 @@ describe('after a restart', () => {
     expect((await ended(before)).steps.map(({ id }) => id)).toEqual(before.steps.map(({ id }) => id));
     expect(await stateOf(thread)).toMatchObject({
       saved: 'mine',
-      'flow:result': '{"won":"A","late":"a!","routed":"A","mapped":["X"],"looped":"a!!"}',
+      'flow:result': '{"won":"A","late":"a!","timely":"A!","routed":"A","mapped":["X"],"looped":"a!!"}',
     });
   });
 

@@ -43,6 +43,8 @@ async function execute(execution: Execution<AgentOf<'code'>>): Promise<void> {
     writeReasoning: (text: string) => stream('reasoning', text),
   });
 
+  // Code that listens for the signal would never hear of a stop that came first.
+  execution.signal.throwIfAborted();
   try {
     const returned = await run(context);
     if (outputSchema) answerWith(execution, await validated(outputSchema, returned), streamed);

@@ -72,12 +72,11 @@ export async function runRace(scope: Scope, { race }: Combinators['race'], input
 }
 
 export async function runTimeout(scope: Scope, node: Combinators['timeout'], input: Json): Promise<Json> {
-  const run = (inner: Scope): Promise<Json> => runPart(inner, 0, node.timeout, input);
   const runTimed = (): Promise<Json> =>
     cancelable(scope, async (inner, cancel) => {
       const timer = setTimeout(cancel, node.seconds * 1000);
       try {
-        return await run(inner);
+        return await runPart(inner, 0, node.timeout, input);
       } catch (error) {
         if (!inner.signal.aborted || scope.signal.aborted) throw error;
         throw new RunFailure('TIMEOUT', `A part of the pipeline took longer than its timeout of ${node.seconds} s.`);
@@ -85,7 +84,7 @@ export async function runTimeout(scope: Scope, node: Combinators['timeout'], inp
         clearTimeout(timer);
       }
     });
-  const settled = await settleOnce(scope, runTimed, () => run(scope));
+  const settled = await settleOnce(scope, runTimed);
   if ('failure' in settled) throw settled.failure;
   return settled.output;
 }

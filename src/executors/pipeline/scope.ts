@@ -41,16 +41,12 @@ export const isOwnFailure = (scope: Scope, error: unknown): error is RunFailure 
 
 type Failure = { code: RunErrorCode; message: string };
 
-/**
- * Stores whether the work failed, so that a restart cannot turn a failure that was acted on into a success. The output
- * is not stored again: `replay` reads it back from the finished steps.
- */
+/** Stores a failure, so that a restart cannot turn one that was acted on into a success. A success is in its steps. */
 export async function settleOnce(
   scope: Scope,
   work: () => Promise<Json>,
-  replay = work,
 ): Promise<{ output: Json } | { failure: RunFailure }> {
-  let output: Json | undefined;
+  let output: Json = null;
   const failure = await scope.execution.memo<Failure | null>(`${scope.key}#failure`, async () => {
     try {
       output = await work();
@@ -60,6 +56,5 @@ export async function settleOnce(
       throw error;
     }
   });
-  if (failure) return { failure: new RunFailure(failure.code, failure.message) };
-  return { output: output === undefined ? await replay() : output };
+  return failure ? { failure: new RunFailure(failure.code, failure.message) } : { output };
 }
