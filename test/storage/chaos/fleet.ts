@@ -82,6 +82,9 @@ export async function createFleet(dialect: 'sqlite' | 'postgres') {
   const workers = postgres ? await pair('worker') : apis;
   const members = [...new Set([...apis, ...workers])];
 
+  const abandon = () => void members.map((one) => one.end());
+  process.on('exit', abandon);
+
   return {
     apis,
     workers,
@@ -91,6 +94,7 @@ export async function createFleet(dialect: 'sqlite' | 'postgres') {
     marksFile,
     store: { dataDir: join(folder, 'data'), databaseUrl: postgres?.url },
     async remove() {
+      process.off('exit', abandon);
       await Promise.all(members.map((one) => one.end()));
       relay?.close();
       await Promise.all([postgres?.remove(), model.close()]);

@@ -13,6 +13,9 @@ const { values } = parseArgs({
 const { database: dialect, seed } = values;
 if (dialect !== 'postgres' && dialect !== 'sqlite') throw new Error('--database is postgres or sqlite.');
 
+// An orderly exit takes the servers with it, even a frozen one.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+
 console.error(`Seed ${seed}, on ${dialect}`);
 let count = 0;
 const figures = await runChaos({
