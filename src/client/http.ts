@@ -28,6 +28,13 @@ async function dataOf<Data>(response: Response): Promise<Data> {
   return data;
 }
 
+/** A browser does not tell a page whether the server is away or has refused its origin. */
+function corsHint(url: string): string {
+  const page = globalThis.location;
+  if (!page || new URL(url, page.href).origin === page.origin) return '';
+  return ` If it is running, add ${page.origin} to its cors.origins.`;
+}
+
 export function createRequest(url: string, tokens: TokenSource, closed: AbortSignal): Request {
   async function post(body: string, signal: AbortSignal): Promise<Response> {
     const token = await tokens.current();
@@ -37,7 +44,7 @@ export function createRequest(url: string, tokens: TokenSource, closed: AbortSig
       body,
       signal,
     }).catch(() => {
-      throw new ThreadhostError('UNAVAILABLE', `Cannot reach ${url}.`);
+      throw new ThreadhostError('UNAVAILABLE', `Cannot reach ${url}.${corsHint(url)}`);
     });
     if (response.status === 401) tokens.discard(token);
     return response;

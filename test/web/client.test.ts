@@ -26,9 +26,10 @@ describe('a live thread', () => {
       messages: [{ text: 'Hello there', delivery: 'sending' }],
     });
 
+    const { threadId } = await sent;
     const view = await thread.until(({ state, activeRuns }) => state['compliance_check:result'] && !activeRuns.length);
     expect(view).toMatchObject({
-      id: (await sent).threadId,
+      id: threadId,
       title: 'Hello there',
       isRunning: false,
       messages: [

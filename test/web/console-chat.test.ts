@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { serveScriptedAgent } from '../coding/scripted-server.ts';
 import { hasChromium } from '../support/requirements.ts';
 import { forever, gate, inTurn } from '../support/scripted-model.ts';
 import { spawnServer, startServer } from '../support/server.ts';
@@ -128,6 +129,24 @@ describe.runIf(hasChromium)('a conversation in the console', () => {
     await page.goBack();
     await page.getByText(/The tool said: .*Once is enough/).waitFor();
     expect(refunds).toEqual([{ order: 'A-17' }]);
+  });
+
+  it('puts a coding agent’s question to the user, and shows the diff of what it changed', async () => {
+    const page = await open((await serveScriptedAgent()).server);
+    const requestedSchema = { properties: { channel: { type: 'string', enum: ['beta', 'stable'] } } };
+    const steps = [
+      { ask: { message: 'Which channel?', requestedSchema } },
+      { shell: 'echo "<b>beta</b>" > notes.txt' },
+    ];
+
+    await say(page, JSON.stringify(steps), 'coder');
+    await page.getByRole('article', { name: 'Question' }).getByText('Which channel?').waitFor();
+    await button(page, 'beta').click();
+
+    await eventually(answers(page)).toEqual([expect.stringContaining('"channel": "beta"')]);
+    await eventually(page.locator('details:has(.diff)')).toEqual([
+      expect.stringMatching(/notes\.txt\s+Added\s+\+1\s+\+<b>beta<\/b>/),
+    ]);
   });
 
   it('resends an edited prompt in a fork, and forks from a checkpoint', async () => {

@@ -130,6 +130,20 @@ describe.runIf(hasChromium)('the pages of the console', () => {
     await eventually(answers(page)).toHaveLength(2);
   });
 
+  it('say why they cannot load, and recover when asked', async () => {
+    const page = await open(await startServer({}));
+    await page.route('**/graphql', (route) => route.abort());
+    await page.getByRole('link', { name: 'Runs' }).click();
+    await eventually(page.getByRole('alert')).toEqual([expect.stringContaining('Cannot reach http://127.0.0.1')]);
+
+    // Found first, because the page also tries again by itself when its socket connects.
+    const tryAgain = await button(page, 'Try again').elementHandle();
+    await page.unrouteAll();
+    await tryAgain!.evaluate((element: HTMLElement) => element.click());
+
+    await page.getByText('No runs yet').waitFor();
+  });
+
   it('offer no actions to a READ token, and ask for another once it is revoked', async () => {
     const { server, refund } = await startShowcase();
     const admin = connect(server).client;
