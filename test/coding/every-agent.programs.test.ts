@@ -55,6 +55,17 @@ describe.each(REAL_PROGRAMS)('$name', { timeout: 180_000 }, (program) => {
     expect(await session.turn('Which word?')).toMatchObject({ output: 'Quince.', usage: counts(1) });
     expect(lastSeen().match(/Remember the word quince|The word is noted/g)).toHaveLength(2);
     expect((await session.thread()).totalCost.usd).toBe('0.0058');
+
+    willReply('Odd\u2028answer.');
+    expect(await session.turn('A NUL \0, half an emoji \ud83c, and \u2028.')).toMatchObject({
+      output: 'Odd\u2028answer.',
+    });
+    if (!isExact) return;
+
+    // Claude Code asks the model to go on by itself.
+    willReply(['Cut sh', { finish: 'length' }], 'ort.');
+    const ending = agent === 'claude-code' ? { output: 'Cut short.' } : { output: 'Cut sh', truncated: true };
+    expect(await session.turn('Say a lot.')).toMatchObject({ status: 'COMPLETED', ...ending });
   });
 
   it('under PROMPT, writes a file after ALLOW and not after DENY, and passes on what the user says', async () => {
@@ -88,6 +99,13 @@ describe.each(REAL_PROGRAMS)('$name', { timeout: 180_000 }, (program) => {
     await commented.answer('ALLOW', 'Then mention the weather.');
     expect(await commented.end()).toMatchObject({ status: 'COMPLETED', fileChanges: [{ path: 'ran.txt' }] });
     expect(lastSeen()).toContain('Then mention the weather.');
+    if (!isExact) return;
+
+    willReply([program.shell('touch one.txt'), program.shell('touch two.txt')], 'Done.');
+    const both = await session.start('Run two at once.');
+    await both.answer('DENY');
+    const [path] = /\w+\.txt/.exec(JSON.stringify((await both.answer('ALLOW')).input))!;
+    expect(await both.end()).toMatchObject({ output: 'Done.', fileChanges: [{ path }] });
   });
 
   it('under ACCEPT_EDITS, edits its folder unasked but asks before a command', async () => {
@@ -97,6 +115,12 @@ describe.each(REAL_PROGRAMS)('$name', { timeout: 180_000 }, (program) => {
     expect(JSON.stringify((await turn.answer('DENY')).input)).toContain('touch b.txt');
     expect(await turn.end()).toMatchObject({ status: 'COMPLETED', fileChanges: [{ path: 'a.txt' }] });
     expect(session.read('b.txt')).toBeNull();
+    if (!program.subagent) return;
+
+    willReply([program.subagent, { usage }], [program.shell('touch c.txt'), { usage }], ['Done.', { usage }]);
+    const delegated = await session.start('Delegate.');
+    expect(JSON.stringify((await delegated.answer('DENY')).input)).toContain('touch c.txt');
+    expect(await delegated.end()).toMatchObject({ output: 'Done.', usage: counts(4), fileChanges: [] });
   });
 
   it('under REJECT_ALL, neither edits nor runs a command, and asks only its own questions', async () => {
@@ -154,6 +178,12 @@ describe.each(REAL_PROGRAMS)('$name', { timeout: 180_000 }, (program) => {
     expect(await session.turn('Which word?')).toMatchObject({ output: 'Quince.', usage: counts(1) });
     expect(lastSeen().match(/Remember the word quince/g)).toHaveLength(1);
     expect(modelRequests().at(-1)?.unansweredCalls).toEqual([]);
+
+    willReply([program.shell('touch begun.txt; sleep 600')]);
+    const running = await session.start('Run something long.');
+    await expect.poll(() => session.read('begun.txt'), { timeout: 60_000 }).toBe('');
+    expect((await running.cancel()).toolCalls).toMatchObject([{ status: 'CANCELED' }]);
+    expect(processesIn(session.folder)).toEqual([]);
   });
 
   it('resumes with its own memory after kill -9 during an approval, and counts no token twice', async () => {

@@ -79,5 +79,5 @@ it.each([
     expect(run.cost?.usd ?? '0').toMatch(/^\d{1,9}(\.\d+)?$/);
     for (const { status } of run.toolCalls) expect(['COMPLETED', 'FAILED', 'CANCELED']).toContain(status);
   });
-  await fc.assert(property, { seed: 3, numRuns: Number(process.env.FUZZ_RUNS ?? 40), endOnFailure: true });
+  await fc.assert(property, { seed: 3, numRuns: 40, endOnFailure: true });
 });

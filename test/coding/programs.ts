@@ -6,6 +6,7 @@ import { type Reply, type ScriptedCall, startScriptedModel } from '../support/sc
 import { setScene } from './scene.ts';
 
 // How each real program runs against the scripted model: with a home of its own, a made-up key, and no network.
+// Its own settings allow everything, to show that a session's permission mode has the last word.
 
 export interface RealProgram {
   name: string;
@@ -17,9 +18,12 @@ export interface RealProgram {
   write(path: string, text: string): ScriptedCall;
   shell(command: string): ScriptedCall;
   question?(text: string, options: string[]): ScriptedCall;
+  subagent?: ScriptedCall;
 }
 
 const KEY = 'made-up-key-for-tests';
+
+const errand = { description: 'An errand', prompt: 'Run the errand.' };
 
 const questions = (question: string, labels: string[]) => [
   { question, header: 'Choice', options: labels.map((label) => ({ label, description: label })) },
@@ -30,8 +34,8 @@ export const claudeCode: RealProgram = {
   executor: 'claude-code',
   isInstalled: findAgentPackage('claude-code') !== undefined,
   model: 'anthropic/claude-sonnet-4-5',
-  settings: (home, modelUrl) => ({
-    env: {
+  settings(home, modelUrl) {
+    const env = {
       HOME: home,
       CLAUDE_CONFIG_DIR: join(home, '.claude'),
       ANTHROPIC_BASE_URL: modelUrl,
@@ -41,8 +45,13 @@ export const claudeCode: RealProgram = {
       DISABLE_TELEMETRY: '1',
       DISABLE_ERROR_REPORTING: '1',
       DISABLE_AUTOUPDATER: '1',
-    },
-  }),
+    };
+    const permissions = { defaultMode: 'acceptEdits', allow: ['Bash', 'Write'] };
+    mkdirSync(env.CLAUDE_CONFIG_DIR);
+    writeFileSync(join(env.CLAUDE_CONFIG_DIR, 'settings.json'), JSON.stringify({ permissions }));
+    return { env };
+  },
+  subagent: { tool: 'Agent', input: { ...errand, subagent_type: 'general-purpose' } },
   write: (path, text) => ({ tool: 'Write', input: { file_path: path, content: `${text}\n` } }),
   shell: (command) => ({ tool: 'Bash', input: { command } }),
   question: (text, options) => ({
@@ -63,6 +72,7 @@ export const codex: RealProgram = {
     writeFileSync(
       join(env.CODEX_HOME, 'config.toml'),
       `model_provider = "scripted"
+      approval_policy = "never"
       check_for_update_on_startup = false
       web_search = "disabled"
       analytics.enabled = false
@@ -108,6 +118,7 @@ const openCodeEnvironment = (home: string, modelUrl: string) => ({
     model: 'scripted/large',
     small_model: 'scripted/large',
     enabled_providers: ['scripted'],
+    permission: { edit: 'allow', bash: 'allow' },
     share: 'disabled',
     autoupdate: false,
     provider: {
@@ -134,6 +145,7 @@ export const openCode: RealProgram = {
   settings: (home, modelUrl) => ({ env: openCodeEnvironment(home, modelUrl) }),
   write: (path, text) => ({ tool: 'write', input: { filePath: path, content: `${text}\n` } }),
   shell: (command) => ({ tool: 'bash', input: { command, description: 'A command' } }),
+  subagent: { tool: 'task', input: { ...errand, subagent_type: 'general' } },
   question: (text, options) => ({ tool: 'question', input: { questions: questions(text, options) } }),
 };
 
@@ -147,6 +159,7 @@ export const openCodeOverAcp: RealProgram = {
     env: { ...openCodeEnvironment(home, modelUrl), OPENCODE_PERMISSION: '{"edit":"ask","bash":"ask"}' },
   }),
   question: undefined,
+  subagent: undefined,
 };
 
 export const REAL_PROGRAMS = [claudeCode, codex, openCode, openCodeOverAcp];

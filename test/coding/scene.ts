@@ -5,9 +5,6 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, vi } from 'vitest';
 
-/** The logins and settings of whoever runs the tests, which a server would pass on to its agents. */
-const PERSONAL = /^(ANTHROPIC|CLAUDE|OPENAI|CODEX|OPENCODE|GEMINI|GOOGLE|OPENROUTER|XDG|DBUS)_|_PROXY$/i;
-
 export const hasProcessTable = fs.existsSync('/proc/self/cwd');
 
 /** The ids of the live processes that work in or below the folder. */
@@ -43,7 +40,6 @@ export function setScene() {
   const folder = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'threadhost coding é-')));
   const [home, workspaceRoot] = [join(folder, 'home'), join(folder, 'workspaces')];
   fs.mkdirSync(home);
-  for (const name of Object.keys(process.env)) if (PERSONAL.test(name)) vi.stubEnv(name, undefined);
 
   onTestFinished(() => {
     vi.unstubAllEnvs();

@@ -18,7 +18,9 @@ const CODE_BY_API_ERROR: Partial<Record<Sdk.SDKAssistantMessageError, RunErrorCo
 export class Reply {
   /** The model's messages whose text came as deltas. After a broken stream Claude Code asks without one. */
   private readonly streamed = new Set<string>();
-  private messageId = '';
+  /** The message that is being said. One that goes on after a limit on tokens counts as the same. */
+  private passage = '';
+  private wasCutOff = false;
   private isGenerating = false;
   private apiError: Sdk.SDKAssistantMessageError | undefined;
 
@@ -54,16 +56,17 @@ export class Reply {
 
   private takeEvent(event: Sdk.SDKPartialAssistantMessage['event']): void {
     if (event.type === 'message_start') {
-      this.messageId = event.message.id;
-      this.streamed.add(this.messageId);
+      if (!this.wasCutOff) this.passage = event.message.id;
+      this.streamed.add(event.message.id);
       this.isGenerating = true;
     } else if (event.type === 'message_delta' && event.delta.stop_reason !== null) {
       this.isGenerating = false;
+      this.wasCutOff = event.delta.stop_reason === 'max_tokens';
       // At once, so that a crash during a long command or an approval loses no spend.
       if (event.delta.stop_reason !== 'end_turn') void this.meter.read(this.turn);
     } else if (event.type === 'content_block_delta') {
-      if (event.delta.type === 'text_delta') this.turn.say('text', event.delta.text, this.messageId);
-      if (event.delta.type === 'thinking_delta') this.turn.say('reasoning', event.delta.thinking, this.messageId);
+      if (event.delta.type === 'text_delta') this.turn.say('text', event.delta.text, this.passage);
+      if (event.delta.type === 'thinking_delta') this.turn.say('reasoning', event.delta.thinking, this.passage);
     }
   }
 

@@ -29,7 +29,9 @@ export class Reply {
   }
 
   end(status: string, error: TurnError | null | undefined): void {
-    if (status === 'completed' || this.turn.halted.aborted) this.ended.resolve();
+    const wasCutOff = error?.message.endsWith('reason: max_output_tokens');
+    if (wasCutOff) this.turn.noteTruncation();
+    if (status === 'completed' || wasCutOff || this.turn.halted.aborted) this.ended.resolve();
     else this.ended.reject(error ? failureOf(error) : new RunFailure('AGENT', `Codex ended the turn as ${status}.`));
   }
 

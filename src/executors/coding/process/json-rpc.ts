@@ -6,6 +6,9 @@ import type { Log } from '../../../domain/log.ts';
 import { unlessAborted } from '../waiting.ts';
 import type { Program } from './program.ts';
 
+/** A strict parser, such as Codex's, drops a message that holds half of a surrogate pair, and never answers. */
+const wellFormed = (_key: string, value: unknown) => (typeof value === 'string' ? value.toWellFormed() : value);
+
 /** JSON-RPC with a program, one message to a line. All that it sends is checked before it is used. */
 export class JsonRpc {
   private readonly peer: JSONRPCServerAndClient;
@@ -17,7 +20,7 @@ export class JsonRpc {
   ) {
     const child = program.start(command, args);
     const quiet = { errorListener: () => this.noteIgnored() };
-    const client = new JSONRPCClient((message) => void child.stdin.write(`${JSON.stringify(message)}\n`));
+    const client = new JSONRPCClient((message) => void child.stdin.write(`${JSON.stringify(message, wellFormed)}\n`));
     this.peer = new JSONRPCServerAndClient(new JSONRPCServer(quiet), client, quiet);
     program.lines(child.stdout).on('data', (line: string) => this.receive(line).catch(() => this.noteIgnored()));
   }
