@@ -10,7 +10,7 @@ export type { Scope, Viewer } from './domain/viewer.ts';
 export type { Host, HostOptions } from './host.ts';
 export type { Api } from './in-process.ts';
 export type { Authenticate } from './server/sign-in.ts';
-export { WriteFailed } from './store/database.ts';
+export { ReadFailed, WriteFailed } from './store/database.ts';
 
 /** Checks the configuration, opens the database and starts the worker. Rejects with a SetupError. */
 export async function createHost(config?: ConfigInput, options?: HostOptions): Promise<Host> {

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { createInterface, type Interface } from 'node:readline';
 import colors from 'picocolors';
 import { WebSocket } from 'ws';
-import { createClient, type LiveThread, ThreadhostError, type ToolCall } from '../client/index.ts';
+import { type Client, createClient, type LiveThread, ThreadhostError, type ToolCall } from '../client/index.ts';
 import { type Flags, loadConfig } from '../config/load.ts';
 import { SetupError } from '../domain/errors.ts';
 import { adminTokenFile } from '../server/admin-token.ts';
@@ -93,21 +93,31 @@ async function converse(thread: LiveThread, agent: string, terminal: Interface):
     await thread.send(line, { agent });
     await followTurn(thread, transcript, ask);
   }
-  const { id, messages } = thread.current();
-  if (messages.at(-1)?.run?.error) process.exitCode = 1;
-  if (id) console.error(colors.dim(`\nTo continue: threadhost chat ${agent} --thread ${id}`));
+}
+
+/** Before the user has typed a prompt for nothing. */
+async function checkAgent(client: Client, agent: string): Promise<void> {
+  const { agents } = await client.request<{ agents: { name: string }[] }>('{ agents { name } }');
+  const names = agents.map(({ name }) => name);
+  if (!names.includes(agent)) throw new SetupError(`There is no agent "${agent}". Try one of: ${names.join(', ')}.`);
 }
 
 export async function chat(agent: string, flags: ChatFlags): Promise<void> {
   const client = createClient({ ...(await findServer(flags)), webSocket: WebSocket });
-  const terminal = createInterface({ input: process.stdin, output: process.stdout, prompt: '' });
-  if (process.stdin.isTTY) console.log(colors.dim(`Talking to ${agent}. Ctrl-C stops an answer, and Ctrl-D leaves.`));
+  let terminal: Interface | undefined;
   try {
-    await converse(client.thread(flags.thread), agent, terminal);
+    await checkAgent(client, agent);
+    terminal = createInterface({ input: process.stdin, output: process.stdout, prompt: '' });
+    if (process.stdin.isTTY) console.log(colors.dim(`Talking to ${agent}. Ctrl-C stops an answer, and Ctrl-D leaves.`));
+    const thread = client.thread(flags.thread);
+    await converse(thread, agent, terminal);
+    const { id, messages } = thread.current();
+    if (messages.at(-1)?.run?.error) process.exitCode = 1;
+    if (id) console.error(colors.dim(`\nTo continue, add: --thread ${id}`));
   } catch (error) {
     throw error instanceof ThreadhostError ? new SetupError(printable(error.message)) : error;
   } finally {
-    terminal.close();
+    terminal?.close();
     client.close();
   }
 }

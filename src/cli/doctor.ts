@@ -6,7 +6,7 @@ import {
   findCommand,
   type PackagedExecutor,
 } from '../config/installed-agents.ts';
-import { type Flags, loadConfig } from '../config/load.ts';
+import { type Flags, loadConfig, unknownVariables } from '../config/load.ts';
 import { apiKeyOf, keyVariablesOf, type Provider, splitModelId } from '../config/providers.ts';
 import type { Config } from '../config/schema.ts';
 import { isCodingExecutor } from '../domain/agent.ts';
@@ -85,6 +85,7 @@ export async function doctor(flags: Flags): Promise<void> {
   const providers = Object.entries(config.providers).map(([name, entry]) => checkProvider(name, entry, used.has(name)));
   const findings: Finding[] = [
     ['ok', 'configuration', file ?? 'none; "threadhost init" writes one'],
+    ...unknownVariables(process.env).map((warning): Finding => ['off', 'variable', warning]),
     await checkDatabase(config),
     ...checkJwt(config),
     ...(await Promise.all(providers)),

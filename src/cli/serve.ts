@@ -1,4 +1,5 @@
-import { type Flags, loadConfig } from '../config/load.ts';
+import { setFlagsFromString } from 'node:v8';
+import { type Flags, loadConfig, unknownVariables } from '../config/load.ts';
 import type { Log } from '../domain/log.ts';
 import { createLogger } from '../server/logger.ts';
 import { banner } from './banner.ts';
@@ -30,9 +31,12 @@ async function loadGraphqlForProduction(): Promise<void> {
 }
 
 export async function serve(flags: Flags): Promise<void> {
+  // On a machine with plenty of memory V8 lets the heap grow to four times what is live before it collects.
+  setFlagsFromString('--heap-growing-percent=25');
   await loadGraphqlForProduction();
   const loaded = await loadConfig(flags);
   const log = createLogger(loaded.config.logLevel);
+  for (const warning of unknownVariables(process.env)) log.warn({}, warning);
   // A promise that a code agent or a tool forgot must not take every other run down.
   process.on('unhandledRejection', (err) => log.error({ err }, 'unhandled rejection'));
 

@@ -17,12 +17,15 @@ interface CreateFlags extends Flags {
 }
 
 /** Whoever can open the database is its admin. */
-async function withTokens<Result>(flags: Flags, use: (service: TokenService) => Promise<Result>): Promise<Result> {
+async function withTokens<Result>(
+  flags: Flags,
+  use: (service: TokenService, place: string) => Promise<Result>,
+): Promise<Result> {
   const { config } = await loadConfig(flags);
   const database = await openDatabase(config, { exclusive: false });
   try {
     const store = { tokens: createTokenStore(database), lookups: new Lookups(database, new Heads(database)) };
-    return await use(createTokenService(store, config));
+    return await use(createTokenService(store, config), config.databaseUrl ? 'PostgreSQL' : config.dataDir);
   } finally {
     await database.close();
   }
@@ -31,9 +34,12 @@ async function withTokens<Result>(flags: Flags, use: (service: TokenService) => 
 export async function createToken(flags: CreateFlags): Promise<void> {
   const { tenant, name, owner: ownerId, thread: threadId, expiresIn: expiresInSeconds } = flags;
   const request = { scope: flags.scope.toUpperCase() as Scope, tenant, name, ownerId, threadId, expiresInSeconds };
-  const { tokenId, token } = await withTokens(flags, (service) => service.create(SERVER_ADMIN, request));
-  console.error(`Created ${tokenId}. The token is shown only this once:`);
-  console.log(token);
+  await withTokens(flags, async (service, place) => {
+    const { tokenId, token } = await service.create(SERVER_ADMIN, request);
+    // In the wrong folder this makes a new store, which no server reads.
+    console.error(`Created ${tokenId} in ${place}. The token is shown only this once:`);
+    console.log(token);
+  });
 }
 
 const dateOf = (time: number | null): string | null => (time === null ? null : new Date(time).toISOString());

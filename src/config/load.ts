@@ -1,7 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { SetupError } from '../domain/errors.ts';
 import { findConfigFile, readConfigFile, readDotenv } from './files.ts';
-import { explainIssue, listProblems } from './problems.ts';
+import { explainIssue, hintFor, listProblems } from './problems.ts';
 import { resolveConfig } from './resolve.ts';
 import { type Config, type ConfigInput, configSchema } from './schema.ts';
 
@@ -33,6 +33,12 @@ const flagOf = (key: Setting): string => `--${key.replace(/[A-Z]/g, '-$&').toLow
 const variableOf = (key: string): string => `THREADHOST_${key.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
 
 export const VARIABLES: string[] = ['config', ...Object.keys(SETTINGS)].map(variableOf);
+
+/** Only warnings, since the user's application or Kubernetes may have set such a name for reasons of its own. */
+export const unknownVariables = (env: NodeJS.ProcessEnv): string[] =>
+  Object.keys(env)
+    .filter((name) => /^THREADHOST_/i.test(name) && !VARIABLES.includes(name))
+    .map((name) => `${name} is no setting, and is ignored.${hintFor(name, VARIABLES)}`);
 
 /** A bad value is reported under the name that the user gave it by. */
 function readSettings(flags: Flags, env: NodeJS.ProcessEnv): ConfigInput {

@@ -4,13 +4,21 @@ import { z } from 'zod';
 
 type Issue = z.core.$ZodIssue;
 
+/** Such as ` Did you mean "port"?`, or nothing. */
+export const hintFor = (word: string, known: readonly string[]): string =>
+  didYouMean(suggestionList(word, known).slice(0, 1));
+
 /** Words the issues for which zod's own message does not say what to do. */
 export const explainIssue: z.core.$ZodErrorMap = (issue) => {
   if (issue.code === 'unrecognized_keys') {
     const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
-    return issue.keys.map((key) => `unknown key "${key}".${didYouMean(suggestionList(key, known))}`).join(' ');
+    return issue.keys.map((key) => `unknown key "${key}".${hintFor(key, known)}`).join(' ');
   }
   if (issue.code === 'invalid_type' && issue.input === undefined) return `missing; expected ${issue.expected}`;
+  if (issue.code === 'too_small' && issue.origin === 'string' && issue.minimum === 1) return 'must not be empty';
+  if (issue.code === 'invalid_union' && Array.isArray(issue.options)) {
+    return `expected one of ${issue.options.join(', ')}`;
+  }
   return undefined;
 };
 

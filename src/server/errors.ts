@@ -2,8 +2,7 @@ import { GraphQLError } from 'graphql';
 import type { Limits } from '../config/limits.ts';
 import { CursorGone, Refusal } from '../domain/errors.ts';
 import type { Log } from '../domain/log.ts';
-import { CommitUnknown, DatabaseUnavailable, WriteFailed } from '../store/database.ts';
-import { isOutage } from '../store/outages.ts';
+import { CommitUnknown, DatabaseUnavailable, ReadFailed, WriteFailed } from '../store/database.ts';
 
 export const requestError = (code: string, message: string): GraphQLError =>
   new GraphQLError(message, { extensions: { code } });
@@ -35,7 +34,7 @@ function describeFault(fault: unknown): { code: string; message: string } {
   if (fault instanceof CommitUnknown) {
     return { code: 'UNAVAILABLE', message: 'The database went away, and may or may not have taken the write.' };
   }
-  if (isOutage(fault)) return { code: 'UNAVAILABLE', message: 'The database is unavailable. Try again.' };
+  if (fault instanceof ReadFailed) return { code: 'UNAVAILABLE', message: 'The database is unavailable. Try again.' };
   return { code: 'INTERNAL_SERVER_ERROR', message: 'Unexpected error.' };
 }
 
@@ -50,7 +49,7 @@ export function maskError(error: unknown, log: Log): GraphQLError {
   if (cause instanceof Refusal || cause instanceof CursorGone) {
     return new GraphQLError(cause.message, { ...place, extensions: { code: cause.code } });
   }
-  const level = cause instanceof DatabaseUnavailable || isOutage(cause) ? 'warn' : 'error';
+  const level = cause instanceof DatabaseUnavailable || cause instanceof ReadFailed ? 'warn' : 'error';
   log[level]({ err: cause, field: field?.path?.join('.') }, 'request failed');
   const { code, message } = describeFault(cause);
   return new GraphQLError(message, { ...place, extensions: { code } });

@@ -129,7 +129,7 @@ describe('threadhost chat', () => {
       'two\n',
     );
 
-    expect(await run(['chat', 'nobody', '--url', server.url], { env, input: 'Hi\n' })).toMatchObject({
+    expect(await run(['chat', 'nobody', '--url', server.url], { env })).toMatchObject({
       status: 1,
       stderr: expect.stringMatching(/^error: .*agent/),
     });

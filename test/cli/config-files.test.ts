@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { loadConfig } from '../../src/config/load.ts';
+import { loadConfig, unknownVariables } from '../../src/config/load.ts';
 import { temporaryFolder } from '../support/server.ts';
 
 const BOM = '\uFEFF';
@@ -108,7 +108,9 @@ describe('a fault in the configuration', () => {
     [{ prot: 1 }, 'unknown key "prot". Did you mean "port"'],
     [{ limits: { pagesize: 1 } }, 'limits: unknown key "pagesize". Did you mean "pageSize"'],
     [{ agents: { a: { executor: 'model' } } }, 'agents.a.model: missing'],
-    [{ agents: { a: { executor: 'modle' } } }, /agents\.a\.executor: .*claude-code/],
+    [{ agents: { a: { executor: 'modle' } } }, /agents\.a\.executor: expected one of model, .*claude-code/],
+    [{ dataDir: '' }, 'dataDir: must not be empty'],
+    [{ port: '4000' }, 'port: expected number, received string'],
     [{ agents: { a: { executor: 'model', model: 'openai/x', sytemPrompt: '' } } }, 'Did you mean "systemPrompt"'],
     [{ agents: { a: { executor: 'model', model: 'nowhere/x' } } }, /agents\.a\.model: .*nowhere/],
     [{ agents: { 'a b': { executor: 'codex' } } }, 'agents.a b: use letters'],
@@ -144,6 +146,13 @@ describe('variables', () => {
     expect((await load(files)).config.port).toBe(2);
     expect((await load(files, {}, { THREADHOST_PORT: '3' })).config.port).toBe(3);
     expect((await load(files, { port: '4' }, { THREADHOST_PORT: '3' })).config.port).toBe(4);
+  });
+
+  it('are named when misspelt', async () => {
+    const { env } = await load({ '.env': 'THREADHOST_DATABSE_URL=postgres://a\nTHREADHOST_PORT=1' });
+    expect(unknownVariables(env)).toEqual([
+      'THREADHOST_DATABSE_URL is no setting, and is ignored. Did you mean "THREADHOST_DATABASE_URL"?',
+    ]);
   });
 
   it('are ignored when empty, and so is a plain DATABASE_URL', async () => {

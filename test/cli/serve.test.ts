@@ -6,7 +6,7 @@ import { resolveConfig } from '../../src/config/resolve.ts';
 import { connect, EVENTS, newThread, openEvents, post, send } from '../server/wire.ts';
 import { createTestClient } from '../support/client.ts';
 import { gate, startScriptedModel } from '../support/scripted-model.ts';
-import { temporaryFolder } from '../support/server.ts';
+import { spawnServer, temporaryFolder } from '../support/server.ts';
 import { run, serve } from './command.ts';
 
 const tokenIn = (folder: string) => readFileSync(join(folder, '.threadhost/admin-token'), 'utf8').trim();
@@ -73,6 +73,22 @@ describe('threadhost serve', () => {
     await events.closed;
     expect([...socket.received, ...events.received].filter(({ type }) => type === 'complete')).toEqual([]);
     expect((await command.exited).status).toBe(0);
+  });
+
+  it('exits at a second Ctrl-C with no wait for runs, and the next start closes them', async () => {
+    const model = await startScriptedModel(() => ['Half ', gate()]);
+    const server = await spawnServer({
+      shutdownGraceSeconds: 600,
+      providers: { local: model.provider() },
+      agents: { slow: { executor: 'model', model: 'local/a' } },
+    });
+    const { run } = await server.spawnSession({ agent: 'slow', prompt: 'Go' });
+    await server.runWhen(run.id, ({ output }) => output);
+
+    const pressing = setInterval(() => server.stop('SIGINT'), 400);
+    expect(await server.stop('SIGINT').finally(() => clearInterval(pressing))).toBe(130);
+    await server.restart();
+    expect(await server.finished(run.id)).toMatchObject({ output: 'Half ', error: { code: 'INTERRUPTED' } });
   });
 
   it('logs each run by its id, and no prompt, answer or secret', async () => {

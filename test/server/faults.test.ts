@@ -7,7 +7,7 @@ import { dialect, newDatabase } from '../support/database.ts';
 import { startServer } from '../support/server.ts';
 import { dial, newThread, post, send } from './wire.ts';
 
-const UNAVAILABLE = /^UNAVAILABLE: The database .* Try again/;
+const NOT_WRITTEN = /^UNAVAILABLE: .* nothing was written/;
 
 describe('a subscriber whose events are no longer kept', () => {
   it('is told so by code, on either transport', async () => {
@@ -29,7 +29,7 @@ describe('a database that is away', () => {
   it.runIf(dialect === 'sqlite')('refuses a write as UNAVAILABLE while another program holds its lock', async () => {
     const server = await startServer();
     const other = new Sqlite(sqliteFileIn(server.config.dataDir)).exec('BEGIN IMMEDIATE');
-    await expect(server.createThread({ title: 'Refused' })).rejects.toThrow(UNAVAILABLE);
+    await expect(server.createThread({ title: 'Refused' })).rejects.toThrow(NOT_WRITTEN);
     other.close();
     await server.createThread({ title: 'Taken' });
     expect((await server.request('{ threads { nodes { title } } }')).threads.nodes).toEqual([{ title: 'Taken' }]);
@@ -43,12 +43,18 @@ describe('a database that is away', () => {
     const threadId = await newThread(server);
 
     const unblock = relay.block();
-    await expect(server.createThread({})).rejects.toThrow(UNAVAILABLE);
-    await expect(server.thread(threadId)).rejects.toThrow(UNAVAILABLE);
-    expect(await server.follow(threadId).ended).toMatchObject([{ extensions: { code: 'UNAVAILABLE' } }]);
-    expect(await post(reader, '{ __typename }')).toMatchObject({ httpStatus: 503, headers: { 'retry-after': '1' } });
-    expect((await (await dial(reader)).closed).code).toBe(1013);
     expect((await send(server, { path: '/readyz' })).httpStatus).toBe(503);
+    // A read waits a while for the database, so these wait together.
+    await Promise.all([
+      expect(server.createThread({})).rejects.toThrow(NOT_WRITTEN),
+      expect(server.thread(threadId)).rejects.toMatchObject({ code: 'UNAVAILABLE' }),
+      expect(server.follow(threadId).ended).resolves.toMatchObject([{ extensions: { code: 'UNAVAILABLE' } }]),
+      expect(post(reader, '{ __typename }')).resolves.toMatchObject({
+        httpStatus: 503,
+        headers: { 'retry-after': '1' },
+      }),
+      expect((await dial(reader)).closed).resolves.toMatchObject({ code: 1013 }),
+    ]);
 
     unblock();
     expect((await reader.request('{ threads { nodes { id } } }')).threads.nodes).toEqual([{ id: threadId }]);
