@@ -16,7 +16,7 @@ function installExample() {
   const filter = (path: string) => !/[/\\](node_modules|\.threadhost)$/.test(path);
   cpSync(join(ROOT, 'examples/react-chat'), folder, { recursive: true, filter });
   const { dependencies, devDependencies } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
-  mkdirSync(join(folder, 'node_modules'));
+  mkdirSync(join(folder, 'node_modules/@types'), { recursive: true });
   for (const name of Object.keys({ ...dependencies, ...devDependencies })) {
     const source = name === 'threadhost' ? ROOT : join(ROOT, 'node_modules', name);
     symlinkSync(source, join(folder, 'node_modules', name), 'junction');
