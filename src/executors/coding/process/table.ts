@@ -26,7 +26,7 @@ async function readFromProc(pid: number): Promise<ProcessEntry[]> {
   return stat === '' || fields[0] === 'Z' ? [] : [{ pid, parentPid: Number(fields[1]), bornAt: Number(fields[19]) }];
 }
 
-export async function listWithPs(): Promise<ProcessEntry[]> {
+async function listWithPs(): Promise<ProcessEntry[]> {
   const columns = ['pid=', 'ppid=', 'stat=', 'lstart='].flatMap((column) => ['-o', column]);
   const env = { PATH: process.env.PATH, LC_ALL: 'C', TZ: 'UTC' };
   const { stdout } = await promisify(execFile)('ps', ['-A', ...columns], { env, maxBuffer: 64 * 1024 * 1024 });

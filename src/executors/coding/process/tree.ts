@@ -16,7 +16,7 @@ export interface ProcessTree {
 }
 
 /** The tree as it is now: the known members that still live, all that carry the mark, and their descendants. */
-export async function survey(tree: ProcessTree): Promise<ProcessTree> {
+async function survey(tree: ProcessTree): Promise<ProcessTree> {
   const candidates = (await listProcesses()).filter(
     ({ pid, bornAt }) => bornAt >= tree.notBefore && pid !== process.pid,
   );
