@@ -136,7 +136,7 @@ export class Feed {
       for (let sent = ''; !watch.isClosed; await watch.next()) {
         const run = await this.store.lookups.one('run', tenant, id);
         if (!run) throw notFound('run', 'runId');
-        const version = JSON.stringify([run.eventCount, run.charges, run.failedTries.length]);
+        const version = await this.#versionOf(run);
         if (version !== sent) yield run;
         if (run.phase === 'closed') return;
         sent = version;
@@ -144,6 +144,13 @@ export class Feed {
     } finally {
       watch.close();
     }
+  }
+
+  /** A step's approval shows on its parent, but adds no event to one that awaits another already. */
+  async #versionOf({ tenant, threadId, rootId, status, eventCount, charges, failedTries }: Run): Promise<string> {
+    const pending = status === 'AWAITING_INPUT' ? await this.store.work.pendingApprovals(tenant, [threadId]) : [];
+    const awaited = pending.filter((call) => call.rootId === rootId).map(({ id }) => id);
+    return JSON.stringify([eventCount, charges, failedTries.length, awaited]);
   }
 
   /** Subscribers at the same cursor share one read, and so the same event objects. */

@@ -1,3 +1,4 @@
+import DataLoader from 'dataloader';
 import { LRUCache } from 'lru-cache';
 import { type IdKind, kindOfId } from '../domain/ids.ts';
 import type { Message, Receipt, Run, Session, Thread, ToolCall } from '../domain/records.ts';
@@ -24,6 +25,7 @@ const threadIdOf = (record: AnyRecord) => ('threadId' in record ? record.threadI
 /** Reads by id. What this process has just committed is served from memory, unless others can change it too. */
 export class Lookups {
   readonly #recent = new LRUCache<string, AnyRecord>({ max: 4000, maxSize: 16 << 20, sizeCalculation: weightOf });
+  readonly #loaders = new Map<RecordKind, DataLoader<string, AnyRecord | undefined>>();
 
   constructor(
     private readonly database: Database,
@@ -49,8 +51,8 @@ export class Lookups {
     const wanted = [...new Set(ids)].filter((id) => kindOfId(id) === kind);
     const found = new Map(wanted.map((id) => [id, this.database.isShared ? undefined : this.#current(id)]));
     const missing = wanted.filter((id) => !found.get(id));
-    for (const record of missing.length > 0 ? await this.#read(kind, tenant, missing) : [])
-      found.set(record.id, record);
+    const read = await Promise.all(missing.map((id) => this.#loaderOf(kind).load(id)));
+    for (const record of read) if (record) found.set(record.id, record);
     return ids.map((id) => (found.get(id)?.tenant === tenant ? (found.get(id) as Records[Kind]) : null));
   }
 
@@ -85,10 +87,21 @@ export class Lookups {
     return head?.runs.get(id) ?? head?.messages.get(id);
   }
 
-  async #read(kind: RecordKind, tenant: string, ids: string[]): Promise<AnyRecord[]> {
+  /** One commit wakes many readers at once, and they share a statement. `many` checks the tenant. */
+  #loaderOf(kind: RecordKind) {
+    const readAll = async (ids: readonly string[]) => {
+      const records = new Map((await this.#read(kind, [...new Set(ids)])).map((record) => [record.id, record]));
+      return ids.map((id) => records.get(id));
+    };
+    const loader = this.#loaders.get(kind) ?? new DataLoader(readAll, { cache: false, maxBatchSize: 500 });
+    this.#loaders.set(kind, loader);
+    return loader;
+  }
+
+  async #read(kind: RecordKind, ids: string[]): Promise<AnyRecord[]> {
     const { database } = this;
     const { reader } = database;
-    const query = { where: { tenant: escapeText(tenant), id: { in: ids } } };
+    const query = { where: { id: { in: ids } } };
     switch (kind) {
       case 'thread':
         return (await reader.thread.findMany(query)).map(tables.threads.fromRow);

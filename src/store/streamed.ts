@@ -7,8 +7,8 @@ import { events } from './tables.ts';
 
 // A run's and a message's rows lag while text streams. These add what the event log has since.
 
-/** Keeps a statement's conditions well inside SQLite's limit on depth. */
-export const MAX_ALTERNATIVES = 200;
+/** Prisma allows a statement on SQLite 999 parameters, and an alternative takes up to six. */
+const MAX_ALTERNATIVES = 150;
 
 export function inChunks<Item>(items: readonly Item[], size = MAX_ALTERNATIVES): Item[][] {
   return Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size));

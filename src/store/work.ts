@@ -20,6 +20,9 @@ export function createWorkReads(database: Database, heads: Heads) {
   });
 
   return {
+    /** The thread as this process last committed or locked it, while that is in memory. */
+    lastHead: ({ threadId }: ThreadScope): Head | undefined => heads.peek(threadId),
+
     async unfinishedRuns(tenant: string, threadIds: readonly string[]): Promise<Run[]> {
       const cached = threadIds.map((id) => (database.isShared ? undefined : heads.peek(id)));
       if (cached.every((head): head is Head => head?.thread.tenant === tenant)) {

@@ -2,7 +2,7 @@ import type { Config } from '../config/schema.ts';
 import { LeaseLost, type RunError, RunFailure } from '../domain/errors.ts';
 import type { Log } from '../domain/log.ts';
 import type { Output } from '../domain/output.ts';
-import type { Run } from '../domain/records.ts';
+import type { Run, Session } from '../domain/records.ts';
 import { type Claim, holds, interruptRun } from '../domain/rules/attempts.ts';
 import { COMPLETED, closeRun, failed, type Outcome } from '../domain/rules/closing.ts';
 import type { Head } from '../domain/rules/draft.ts';
@@ -38,6 +38,8 @@ export class Attempt {
   isInterrupted = false;
   /** The run is no longer this attempt's. */
   isOver = false;
+  /** As last heard of, because its budget can change during the run. */
+  session: Session | null;
   readonly #abort = new AbortController();
   readonly #observers = new Set<(head: Head | null) => void>();
   #giveUp = ignore;
@@ -51,6 +53,7 @@ export class Attempt {
     const { config, store, log } = workshop;
     const message = `The run took longer than its limit of ${run.timeoutSeconds} seconds.`;
     this.run = run;
+    this.session = claim.session;
     this.journal = new Journal(run, store.writer, log, () => this.letGo());
     this.intake = new Intake(run, config, this.journal.report.bind(this.journal), this.#fail.bind(this));
     this.clock = new WorkClock(run.workedMs, run.timeoutSeconds * 1000, () => this.#fail({ code: 'TIMEOUT', message }));
@@ -64,6 +67,7 @@ export class Attempt {
   /** Resolves with the run if this attempt closed it. It never rejects. */
   async drive(work: () => Promise<void>): Promise<Run | null> {
     if (this.run.status === 'RUNNING') this.clock.run();
+    this.#catchUp();
     const outcome = await new Promise<Outcome | null>((resolve) => {
       this.#giveUp = () => resolve(null);
       work().then(
@@ -75,9 +79,9 @@ export class Attempt {
         },
       );
     });
-    this.clock.pause();
     const closed = this.isOver ? null : await this.#finish(outcome);
     this.isOver = true;
+    this.clock.pause();
     this.journal.close(new LeaseLost('The run has ended.'));
     this.#notify(null);
     this.spans.end(closed);
@@ -104,13 +108,14 @@ export class Attempt {
       this.letGo();
       return;
     }
+    this.session = head?.sessions.get(run.sessionId ?? '') ?? null;
     if (run.stop) this.#abort.abort(stopping());
     if (run.status === 'RUNNING' && !this.isOver) this.clock.run();
     else this.clock.pause();
     this.#notify(head);
   }
 
-  /** Resolves with the first value that a later head yields. Rejects when the run has to stop. */
+  /** Resolves with the first value that the head yields, now or later. Rejects when the run has to stop. */
   until<Value>(valueIn: (head: Head) => Value | undefined): Promise<Value> {
     return new Promise((resolve, reject) => {
       const observer = (head: Head | null) => {
@@ -123,6 +128,7 @@ export class Attempt {
       };
       if (this.signal.aborted || this.isOver) reject(stopping());
       else this.#observers.add(observer);
+      this.#catchUp();
     });
   }
 
@@ -142,6 +148,12 @@ export class Attempt {
     this.isOver = true;
     this.#abort.abort(stopping());
     this.#giveUp();
+  }
+
+  /** A commit is announced before its callers hear of it, so the rest of the one just awaited has passed unseen. */
+  #catchUp(): void {
+    const head = this.workshop.store.work.lastHead(this.run);
+    if (head) this.observe(head);
   }
 
   #notify(head: Head | null): void {

@@ -91,9 +91,9 @@ function optionsFor({ run, claim }: Attempt, agent: Agent, state: JsonObject): E
 }
 
 async function checkBudget(attempt: Attempt, agent: Agent): Promise<void> {
-  const { run, claim, workshop } = attempt;
+  const { run, session, workshop } = attempt;
   const { meter } = workshop.store;
-  const hasNone = run.kind !== 'STEP' && (claim.session?.budgetUsd ?? agent.budgetUsd) === undefined;
+  const hasNone = run.kind !== 'STEP' && (session?.budgetUsd ?? agent.budgetUsd) === undefined;
   if (hasNone && !meter.hasBudget(run.tenant)) return;
   // The tenant's spend is read from the ledger, so this run's own has to be there first.
   if (meter.hasBudget(run.tenant)) await attempt.proceed(() => {}).then(() => meter.refreshBudget(run.tenant));

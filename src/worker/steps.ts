@@ -9,6 +9,7 @@ import type { StepRequest } from '../executors/executor.ts';
 import type { Attempt } from './attempt.ts';
 
 const ignore = () => {};
+const isTaken = (step: Run | undefined) => step?.phase === 'parked' || step?.phase === 'held';
 
 /** Runs a parent's steps in its own worker, each at most once, however often the parent is tried. */
 export class Steps {
@@ -83,7 +84,7 @@ export class Steps {
         const closed = await parent.workshop.execute(claim, parent);
         if (closed) return closed;
       } else if (isLive) {
-        await parent.until((head) => (head.runs.get(id)?.phase === 'parked' ? undefined : true));
+        await parent.until((head) => (isTaken(head.runs.get(id)) ? undefined : true));
       } else {
         const closed = await store.lookups.one('run', parent.run.tenant, id);
         if (closed?.phase === 'closed') return closed;

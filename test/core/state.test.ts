@@ -186,6 +186,17 @@ describe('a fork', () => {
     ]);
   });
 
+  it('of a fork gets no later state in place of one that was deleted', async () => {
+    const { server, source } = await withTwoTurns();
+    await server.querySession({ sessionId: source.session!.id, prompt: 'Three', ...wait });
+    await server.deleteState({ threadId: source.id });
+    const forkBefore = async (threadId: string, at: number) =>
+      (await server.forkThread({ beforeMessageId: (await server.thread(threadId)).messages.nodes[at]!.id })).thread.id;
+    const threadId = await forkBefore(source.id, 4);
+    for (const later of [1, 2]) await server.saveState({ threadId, set: { later } });
+    expect(await stateOf(server, await forkBefore(threadId, 2))).toBeUndefined();
+  });
+
   it("needs exactly one point, which is a checkpoint or a user's message", async () => {
     const { server, source } = await withTwoTurns();
     const [prompt, answer] = source.messages.nodes.map(({ id }) => id);

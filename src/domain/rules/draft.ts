@@ -55,7 +55,7 @@ export class Changes {
   threadDeleted = false;
   /** Something happened besides streamed text. */
   isActivity = false;
-  /** A worker has to look: a stop was requested, or an approval was asked for or answered. */
+  /** A worker has to look: a stop was requested, a budget was set, or an approval was asked for or answered. */
   signalsWorker = false;
   readonly admittedRunIds: string[] = [];
   readonly releasedSessionIds: string[] = [];

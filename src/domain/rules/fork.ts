@@ -28,11 +28,11 @@ export interface Past {
 export function copyPast(draft: Draft, past: Past): void {
   const { threadId } = draft.place;
   const { stateVersion, turnCount } = past.point;
-  for (const message of past.messages) copyMessage(draft, message, past.toolCalls);
+  const hasState = past.checkpoints.length > 0;
+  for (const message of past.messages) copyMessage(draft, hasState ? message : withoutState(message), past.toolCalls);
   for (const checkpoint of past.checkpoints) {
     draft.changes.checkpoints.push({ ...checkpoint, threadId, total: EMPTY_TOTAL });
   }
-  const hasState = past.checkpoints.length > 0;
   const entries = (hasState ? past.entries : []).map((entry) =>
     saveEntry(draft, { ...entry, threadId, until: entry.until > stateVersion ? STILL_CURRENT : entry.until }),
   );
@@ -54,6 +54,12 @@ export function copySession(draft: Draft, source: Session): Session | null {
   const session = spawnSession(draft, agent, { id, overrides, metadata, workingDir, budgetUsd });
   return draft.put(draft.sessions, { ...session, permissionMode, workerId });
 }
+
+/** A fork with no state counts its versions from 1 again, so a version that was deleted must not be named. */
+const withoutState = (message: Message): Message => ({
+  ...message,
+  before: message.before && { ...message.before, stateVersion: 0 },
+});
 
 function copyMessage(draft: Draft, message: Message, toolCalls: Past['toolCalls']): void {
   const id = draft.policy.newId('message');

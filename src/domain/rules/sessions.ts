@@ -90,6 +90,7 @@ export function closeSession(draft: Draft, sessionId: string): Run[] {
 export function resumeSession(draft: Draft, sessionId: string, budgetUsd: Usd | null): Session {
   const found = findSession(draft, sessionId);
   const session = { ...found, budgetUsd: budgetUsd ?? found.budgetUsd };
+  if (budgetUsd !== null) draft.changes.signalsWorker = true;
   if (session.status === 'OPEN') return budgetUsd === null ? found : draft.put(draft.sessions, session);
   checkNoneOpen(draft, 'sessionId');
   return saveSession(draft, { ...session, status: 'OPEN', closedAt: null });
