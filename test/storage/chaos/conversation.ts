@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Clients, SeenEvent } from './clients.ts';
 import type { Dice } from './dice.ts';
 
-/** No run may stay unfinished this long, whatever strikes meanwhile. */
-const PATIENCE_MS = 150_000;
+/** No thread with unfinished work may stay silent this long, whatever strikes meanwhile. */
+const PATIENCE_MS = 120_000;
 
 export const isFinal = (status?: string) => ['COMPLETED', 'FAILED', 'CANCELED'].includes(status ?? '');
 
@@ -18,10 +18,11 @@ export interface Diary {
 }
 
 async function untilQuiet(clients: Clients, { threadId, events }: Diary) {
-  const query = `query ($threadId: ID!) { thread(id: $threadId) { lastSequence runs(first: 100) { nodes { id status } } } }`;
-  for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(300)) {
+  const query = `query ($threadId: ID!) { thread(id: $threadId) { lastSequence runs(first: 100) { nodes { id agentName status steps { id agentName status } } } } }`;
+  for (let progress = { count: 0, at: Date.now() }; ; await sleep(300)) {
+    if (events.length > progress.count) progress = { count: events.length, at: Date.now() };
     const statuses = new Map(events.flatMap(({ runId, runStatus }) => (runStatus ? [[runId, runStatus]] : [])));
-    const isLate = Date.now() > deadline;
+    const isLate = Date.now() - progress.at > PATIENCE_MS;
     if (!isLate && ![...statuses.values()].every(isFinal)) continue;
     const thread = await clients.request(query, { threadId });
     assert.ok(thread, `The thread ${threadId} is missing.`);
