@@ -1,16 +1,12 @@
 import colors from 'picocolors';
 import type { Agent } from '../config/agents.ts';
-import {
-  AGENT_PACKAGES,
-  codingUnavailableReason,
-  findCommand,
-  type PackagedExecutor,
-} from '../config/installed-agents.ts';
+import { codingUnavailableReason, findCommand } from '../config/installed-agents.ts';
 import { type Flags, loadConfig, unknownVariables } from '../config/load.ts';
 import { apiKeyOf, keyVariablesOf, type Provider, splitModelId } from '../config/providers.ts';
 import type { Config } from '../config/schema.ts';
-import { isCodingExecutor } from '../domain/agent.ts';
+import { EXECUTOR_TYPES, isCodingExecutor } from '../domain/agent.ts';
 import { messageOf } from '../domain/errors.ts';
+import { statusOf } from '../executors/registry.ts';
 import { jwtSecretOf } from '../server/sign-in.ts';
 import { openDatabase } from '../store/open.ts';
 import { tabulate } from './terminal.ts';
@@ -19,6 +15,12 @@ import { tabulate } from './terminal.ts';
 type Finding = [verdict: 'ok' | 'off' | 'FAIL', subject: string, detail: string];
 
 const PROBE_MS = 3_000;
+const ABILITIES = [
+  ['resume', 'resume'],
+  ['approvals', 'approvals'],
+  ['cost', 'exact cost'],
+  ['systemPrompt', 'system prompt'],
+] as const;
 const PAINTS = { ok: colors.green, off: colors.dim, FAIL: colors.red };
 
 async function checkDatabase(config: Config): Promise<Finding> {
@@ -64,9 +66,11 @@ async function checkProvider(name: string, provider: Provider, isUsed: boolean):
 }
 
 function checkExecutors(agents: readonly Agent[]): Finding[] {
-  const packaged = (Object.keys(AGENT_PACKAGES) as PackagedExecutor[]).map((type): Finding => {
-    const reason = codingUnavailableReason(type);
-    return [reason ? 'off' : 'ok', `executor ${type}`, reason ?? 'installed'];
+  const coding = EXECUTOR_TYPES.filter(isCodingExecutor).map((type): Finding => {
+    const { unavailableReason, capabilities } = statusOf(type);
+    if (unavailableReason) return ['off', `executor ${type}`, unavailableReason];
+    const abilities = ABILITIES.flatMap(([key, words]) => (capabilities[key] ? words : []));
+    return ['ok', `executor ${type}`, `${type === 'acp' ? 'built in' : 'installed'}: ${abilities.join(', ')}`];
   });
   const broken = agents.flatMap((agent): Finding[] => {
     const reason = codingUnavailableReason(agent.executor, agent);
@@ -74,7 +78,7 @@ function checkExecutors(agents: readonly Agent[]): Finding[] {
   });
   const lacksGit = agents.some(({ executor }) => isCodingExecutor(executor)) && !findCommand('git', {});
   const git: Finding[] = lacksGit ? [['off', 'git', "Install it for coding agents' diffs and worktrees."]] : [];
-  return [['ok', 'executors', 'model, code and pipeline are built in'], ...packaged, ...broken, ...git];
+  return [['ok', 'executors', 'model, code and pipeline are built in'], ...coding, ...broken, ...git];
 }
 
 export async function doctor(flags: Flags): Promise<void> {

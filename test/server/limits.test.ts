@@ -3,6 +3,7 @@ import { getIntrospectionQuery, parse, print, separateOperations } from 'graphql
 import { describe, expect, it } from 'vitest';
 import { limits } from '../../src/config/limits.ts';
 import { serve } from '../cli/command.ts';
+import { dialect } from '../support/database.ts';
 import { startServer } from '../support/server.ts';
 import { connect, EVENTS, metric, newThread, openEvents, post, send } from './wire.ts';
 
@@ -32,30 +33,36 @@ const OVERSIZED: [string, string, object?][] = [
 ];
 
 describe('with the default limits', () => {
-  it('a server with a small heap refuses each oversized request by name, and goes on serving', async () => {
-    const env = { NODE_OPTIONS: '--max-old-space-size=160', THREADHOST_TOKEN: 'made-up' };
-    const server = { url: (await serve([], { env })).url, token: 'made-up' };
-    const socket = await connect(server);
-    for (const [at, [limit, query, variables]] of OVERSIZED.entries()) {
-      expect((await post(server, query, variables)).errors, limit).toMatchObject([over(limit)]);
-      expect(await socket.start(`${at}`, query, variables)).toMatchObject({ type: 'error', payload: [over(limit)] });
-    }
+  // None of these gets as far as the database.
+  it.runIf(dialect === 'sqlite')(
+    'a server with a small heap refuses each oversized request by name, and goes on serving',
+    async () => {
+      const env = { NODE_OPTIONS: '--max-old-space-size=160', THREADHOST_TOKEN: 'made-up' };
+      const server = { url: (await serve([], { env })).url, token: 'made-up' };
+      const socket = await connect(server);
+      for (const [at, [limit, query, variables]] of OVERSIZED.entries()) {
+        expect((await post(server, query, variables)).errors, limit).toMatchObject([over(limit)]);
+        expect(await socket.start(`${at}`, query, variables)).toMatchObject({ type: 'error', payload: [over(limit)] });
+      }
 
-    const piece = ' '.repeat(MB);
-    for (const body of [piece.repeat(200), Array(200).fill(piece)]) {
-      expect(await send(server, { body })).toMatchObject({ httpStatus: 413, errors: [over('requestBytes')] });
-    }
-    socket.socket.send(piece.repeat(9));
-    expect(await socket.closed).toEqual({ code: 1009, reason: over('socketMessageBytes').message });
+      const piece = ' '.repeat(MB);
+      for (const body of [piece.repeat(200), Array(200).fill(piece)]) {
+        expect(await send(server, { body })).toMatchObject({ httpStatus: 413, errors: [over('requestBytes')] });
+      }
+      socket.socket.send(piece.repeat(9));
+      expect(await socket.closed).toEqual({ code: 1009, reason: over('socketMessageBytes').message });
 
-    // Each of these is valid and different, and together their syntax trees would not fit in the heap.
-    const socketAgain = await connect(server);
-    for (let at = 0; at < 120; at++) {
-      const query = `subscription s${at} { stateChanges(threadId: "a", keys: [${'"" '.repeat(9_000)}]) { key } }`;
-      expect((await socketAgain.start(`${at}`, query)).payload).toMatchObject([{ extensions: { code: 'NOT_FOUND' } }]);
-    }
-    expect((await post(server, PAGES, { n: 100 })).data).toEqual({ threads: { nodes: [] } });
-  });
+      // Each of these is valid and different, and together their syntax trees would not fit in the heap.
+      const socketAgain = await connect(server);
+      for (let at = 0; at < 120; at++) {
+        const query = `subscription s${at} { stateChanges(threadId: "a", keys: [${'"" '.repeat(9_000)}]) { key } }`;
+        expect((await socketAgain.start(`${at}`, query)).payload).toMatchObject([
+          { extensions: { code: 'NOT_FOUND' } },
+        ]);
+      }
+      expect((await post(server, PAGES, { n: 100 })).data).toEqual({ threads: { nodes: [] } });
+    },
+  );
 
   it("introspection and every operation of the project's own clients pass", async () => {
     const server = await startServer();
