@@ -31,7 +31,8 @@ async function pointOf({ store }: Parts, viewer: Viewer, input: ForkInput): Prom
 async function readPast({ config, store }: Parts, point: ThreadScope & ThreadPoint): Promise<Past> {
   const rows = point.messageCount + point.stateVersion;
   checkLimit(config.limits, 'forkRows', rows, 'The number of messages and checkpoints to copy');
-  checkLimit(config.limits, 'forkBytes', await store.states.pastBytes(point, point), 'The size of the state to copy');
+  const bytes = (await store.histories.bytes(point, point.messageCount)) + (await store.states.pastBytes(point, point));
+  checkLimit(config.limits, 'forkBytes', bytes, 'The size of the conversation and the state to copy');
   const conversation = await store.histories.stored(point, 0, point.messageCount);
   return { point, ...conversation, ...(await store.states.past(point, point)) };
 }

@@ -1,7 +1,7 @@
 import type { ThreadEvent } from '../domain/events.ts';
+import { inChunks } from './chunks.ts';
 import type { Database } from './database.ts';
 import { escapeText } from './rows.ts';
-import { inChunks } from './streamed.ts';
 import { events } from './tables.ts';
 import type { ThreadScope } from './writer.ts';
 

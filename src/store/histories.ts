@@ -1,3 +1,4 @@
+import { raw } from '@prisma/client/runtime/client';
 import { LRUCache } from 'lru-cache';
 import { describeExchange, textOf, toHistory, toolCallIdsOf } from '../domain/conversation.ts';
 import type { HistoryMessage } from '../domain/output.ts';
@@ -54,6 +55,18 @@ export class Histories {
     const messages = await catchUpMessages(this.database, rows.map(tables.messages.fromRow));
     const calls = await this.lookups.many('toolCall', tenant, messages.flatMap(toolCallIdsOf));
     return { messages, toolCalls: new Map(calls.flatMap((call) => (call ? [[call.id, call] as const] : []))) };
+  }
+
+  /** The stored size of the first `count` messages and their tool calls. */
+  async bytes({ tenant, threadId }: ThreadScope, count: number): Promise<number> {
+    const { reader, table } = this.database;
+    const [row] = await reader.$queryRaw<{ bytes: unknown }[]>`
+      SELECT SUM(octet_length(m.details) + COALESCE((
+        SELECT SUM(octet_length(c.details)) FROM ${raw(table('ToolCall'))} AS c
+        WHERE c."threadId" = m."threadId" AND c."messageId" = m.id), 0)) AS bytes
+      FROM ${raw(table('Message'))} AS m
+      WHERE m.tenant = ${escapeText(tenant)} AND m."threadId" = ${threadId} AND m.position <= ${count}`;
+    return Number(row?.bytes ?? 0);
   }
 
   /** The latest prompt and its answer so far. */

@@ -1,9 +1,9 @@
 import { empty, join, raw, type Sql, sqltag as sql } from '@prisma/client/runtime/client';
 import { Refusal } from '../domain/errors.ts';
 import { kindOfId } from '../domain/ids.ts';
+import { inChunks } from './chunks.ts';
 import { type Database, quote } from './database.ts';
 import type { RecordTable } from './rows.ts';
-import { inChunks } from './streamed.ts';
 
 export interface PageRequest {
   readonly size: number;

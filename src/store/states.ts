@@ -1,8 +1,8 @@
 import type { Checkpoint, StateEntry, ThreadPoint } from '../domain/records.ts';
+import { inChunks } from './chunks.ts';
 import type { Database } from './database.ts';
 import type { Heads } from './heads.ts';
 import { escapeText } from './rows.ts';
-import { inChunks } from './streamed.ts';
 import * as tables from './tables.ts';
 import type { ThreadScope } from './writer.ts';
 

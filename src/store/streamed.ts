@@ -1,18 +1,12 @@
 import { catchUp } from '../domain/conversation.ts';
 import type { EventOf } from '../domain/events.ts';
 import type { Message, Run } from '../domain/records.ts';
+import { inChunks } from './chunks.ts';
 import type { Database } from './database.ts';
 import { escapeText } from './rows.ts';
 import { events } from './tables.ts';
 
 // A run's and a message's rows lag while text streams. These add what the event log has since.
-
-/** Prisma allows a statement on SQLite 999 parameters, and an alternative takes up to six. */
-const MAX_ALTERNATIVES = 150;
-
-export function inChunks<Item>(items: readonly Item[], size = MAX_ALTERNATIVES): Item[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size));
-}
 
 const textSince = ({ tenant, threadId, savedThrough }: Run | Message, runId: string | null) => ({
   tenant: escapeText(tenant),

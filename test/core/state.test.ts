@@ -197,6 +197,22 @@ describe('a fork', () => {
     expect(await stateOf(server, await forkBefore(threadId, 2))).toBeUndefined();
   });
 
+  it('is refused when its messages or their tool calls are past limits.forkBytes', async () => {
+    const long = 'x'.repeat(6000);
+    const assistant = { tools: { read: { description: '', run: () => long } }, permissionMode: 'bypass-permissions' };
+    const { server } = await withModel(
+      ({ prompt, messages }) => (prompt === 'Read' && messages.length === 1 ? [{ tool: 'read' }] : 'Done.'),
+      { limits: { forkBytes: 5000 } },
+      assistant,
+    );
+    async function forkAfter(prompt: string) {
+      const { threadId } = (await server.spawnSession({ agent: 'assistant', prompt, ...wait })).run;
+      return server.forkThread({ checkpointId: (await server.thread(threadId)).state!.id });
+    }
+    await forkAfter('Short');
+    for (const prompt of [long, 'Read']) await expect(forkAfter(prompt)).rejects.toThrow('limits.forkBytes');
+  });
+
   it("needs exactly one point, which is a checkpoint or a user's message", async () => {
     const { server, source } = await withTwoTurns();
     const [prompt, answer] = source.messages.nodes.map(({ id }) => id);
