@@ -16,6 +16,7 @@ export const anyAgent = {
   timeoutSeconds: seconds.default(600),
   budgetUsd: dollars.optional(),
   tenants: z.union([z.literal('*'), z.array(z.string())]).optional(),
+  openToChat: z.boolean().optional(),
   onTurnComplete: z.array(trigger).default([]),
   onStateChange: z.array(trigger.extend({ key: z.string().min(1) })).default([]),
 };

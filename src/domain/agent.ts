@@ -49,6 +49,7 @@ export interface AgentRules {
   readonly timeoutSeconds: number;
   readonly budgetUsd?: Usd | undefined;
   readonly tenants?: readonly string[] | '*' | undefined;
+  readonly openToChat?: boolean | undefined;
   readonly onTurnComplete: readonly Trigger[];
   readonly onStateChange: readonly (Trigger & { readonly key: string })[];
 }
@@ -60,3 +61,6 @@ export function isOpenTo(agent: AgentRules, tenant: string): boolean {
   const tenants = agent.tenants ?? (isCodingExecutor(agent.executor) ? [DEFAULT_TENANT] : '*');
   return tenants === '*' || tenants.includes(tenant);
 }
+
+/** Whether an end user may spawn it. One who could spawn a coding agent could approve its commands too. */
+export const isOpenToChat = (agent: AgentRules): boolean => agent.openToChat ?? !isCodingExecutor(agent.executor);

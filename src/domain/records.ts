@@ -54,7 +54,7 @@ export type Session = Readonly<{
   workingDir: string | null;
   budgetUsd: Usd | null;
   total: CostTotal;
-  /** Tools that were allowed for the whole session. */
+  /** Tools that were allowed for the whole session, each as agent/tool. */
   allowedTools: readonly string[];
   /** A coding agent's own pointer to its memory, and how many of the thread's messages that memory holds. */
   resumeHandle: Json;

@@ -42,7 +42,7 @@ const Executor = builder.objectRef<ExecutorStatus>('Executor').implement({
 
 builder.queryFields((t) => ({
   agents: t.field({
-    description: "The agents that are open to the token's tenant.",
+    description: 'The agents that the token may use.',
     type: [Agent],
     resolve: (_, _args, { services, viewer }) => services.agents.list(viewer),
   }),

@@ -1,17 +1,40 @@
 import type { Agent } from '../config/agents.ts';
-import { EXECUTOR_TYPES, isOpenTo } from '../domain/agent.ts';
+import type { Config } from '../config/schema.ts';
+import { EXECUTOR_TYPES, isOpenTo, isOpenToChat } from '../domain/agent.ts';
+import { Refusal } from '../domain/errors.ts';
+import { findAgent, unknownAgent } from '../domain/rules/runs.ts';
 import type { Viewer } from '../domain/viewer.ts';
 import { type ExecutorStatus, statusOf } from '../executors/registry.ts';
 import type { Parts } from './parts.ts';
 
 export type AgentSummary = Pick<Agent, 'name' | 'description' | 'executor' | 'model'>;
 
+const isOffered = (viewer: Viewer, agent: Agent): boolean =>
+  isOpenTo(agent, viewer.tenant) && (viewer.scope !== 'CHAT' || isOpenToChat(agent));
+
+const offeredTo = ({ agents }: Config, viewer: Viewer): Agent[] =>
+  [...agents.values()].filter((agent) => isOffered(viewer, agent));
+
+export function agentToSpawn(config: Config, viewer: Viewer, name: string): Agent {
+  const agent = config.agents.get(name);
+  if (!agent) throw unknownAgent(name, offeredTo(config, viewer));
+  if (isOffered(viewer, findAgent(config, viewer.tenant, name))) return agent;
+  throw new Refusal(
+    'FORBIDDEN',
+    `A CHAT token cannot spawn "${name}" unless its configuration sets openToChat.`,
+    'agent',
+  );
+}
+
 export function createAgentService({ config }: Parts) {
   return {
-    list: ({ tenant }: Viewer): AgentSummary[] =>
-      [...config.agents.values()]
-        .filter((agent) => isOpenTo(agent, tenant))
-        .map(({ name, description, executor, model }) => ({ name, description, executor, model })),
+    list: (viewer: Viewer): AgentSummary[] =>
+      offeredTo(config, viewer).map(({ name, description, executor, model }) => ({
+        name,
+        description,
+        executor,
+        model,
+      })),
 
     executors: (_viewer: Viewer): ExecutorStatus[] => EXECUTOR_TYPES.map((type) => statusOf(type)),
   };

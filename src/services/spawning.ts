@@ -2,13 +2,13 @@ import type { Agent } from '../config/agents.ts';
 import { notFound } from '../domain/errors.ts';
 import { newId } from '../domain/ids.ts';
 import type { Draft } from '../domain/rules/draft.ts';
-import { findAgent } from '../domain/rules/runs.ts';
 import { type NewSession, querySession, spawnSession } from '../domain/rules/sessions.ts';
 import type { NewThread } from '../domain/rules/threads.ts';
 import { checkName } from '../domain/sizes.ts';
 import type { Viewer } from '../domain/viewer.ts';
 import { chooseWorkingDir, workspaceRoot } from '../executors/coding/workspace.ts';
 import { CHATTERS, locate, lookUp, needScope, ownerOfNewThread } from './access.ts';
+import { agentToSpawn } from './agents.ts';
 import { checkPrompt, invalid, toAmount, toMetadata } from './inputs.ts';
 import type { Optional, Parts } from './parts.ts';
 import { once } from './receipts.ts';
@@ -67,7 +67,7 @@ export async function spawn(parts: Parts, viewer: Viewer, input: SpawnInput) {
   checkName(clientMessageId, 'clientMessageId');
 
   const made = await once(store, viewer, 'spawnSession', input, async (keep) => {
-    const agent = findAgent(config, viewer.tenant, input.agent);
+    const agent = agentToSpawn(config, viewer, input.agent);
     checkAvailable(agent);
     const place = await placeOf(parts, viewer, input);
     const fields = await describeSession(parts, agent, place, input);

@@ -1,5 +1,5 @@
 import type { Agent } from '../config/agents.ts';
-import { PERMISSION_MODES } from '../domain/agent.ts';
+import { PERMISSION_MODES, REASONING_EFFORTS } from '../domain/agent.ts';
 import { textOf } from '../domain/conversation.ts';
 import { RunFailure } from '../domain/errors.ts';
 import { taskIdOf } from '../domain/ids.ts';
@@ -75,18 +75,22 @@ async function readSnapshot({ run, claim, workshop }: Attempt): Promise<JsonObje
   return valuesOf(entries);
 }
 
+const least = (...limits: (number | undefined)[]) =>
+  limits.filter((limit) => limit !== undefined).sort((a, b) => a - b)[0];
+
+/** The narrower of the two holds, so a configuration that was narrowed since the spawn still wins. */
 function optionsFor({ run, claim }: Attempt, agent: Agent, state: JsonObject): Execution['options'] {
   const overrides = (run.kind === 'TURN' && claim.session?.overrides) || {};
-  const { model, systemPrompt, reasoning, maxTokens, maxTurns } = { ...agent, ...overrides };
-  // A session's narrower mode binds its tasks and steps too, and a configuration that was narrowed since still wins.
+  const { model, systemPrompt } = { ...agent, ...overrides };
+  // A session's mode binds its tasks and steps too.
   const modes = [agent.permissionMode ?? 'prompt', claim.session?.overrides.permissionMode];
   return {
     model,
     systemPrompt: systemPrompt && fillTemplate(systemPrompt, state),
     permissionMode: PERMISSION_MODES.find((mode) => modes.includes(mode)) ?? 'prompt',
-    reasoning,
-    maxTokens,
-    maxTurns,
+    reasoning: REASONING_EFFORTS.find((effort) => effort === agent.reasoning || effort === overrides.reasoning),
+    maxTokens: least(agent.maxTokens, overrides.maxTokens),
+    maxTurns: least(agent.maxTurns, overrides.maxTurns),
   };
 }
 

@@ -1,11 +1,14 @@
 import { Refusal } from '../errors.ts';
 import type { ApprovalRequest } from '../output.ts';
-import type { Answer, ToolCall } from '../records.ts';
+import type { Answer, Run, ToolCall } from '../records.ts';
 import type { Draft } from './draft.ts';
 import { setStatus } from './runs.ts';
 import { findToolCall, isUnfinished, placeToolCall, saveToolCall } from './tool-calls.ts';
 
 export const isPending = (call: ToolCall): boolean => call.status === 'AWAITING_INPUT';
+
+/** Two agents' tools may share a name and nothing else. */
+const grantFor = ({ agentName }: Run, toolName: string): string => `${agentName}/${toolName}`;
 
 /** A run awaits input while it, or any step below it, has a pending approval. */
 export function reviewWaiting(draft: Draft, runId: string): void {
@@ -35,7 +38,7 @@ export function requestApprovals(draft: Draft, runId: string, requests: readonly
     if (known && (known.status !== 'RUNNING' || (known.answer && run.executorType === 'model'))) return known;
     const question = request.question ?? null;
     const call = { ...(known ?? placeToolCall(draft, runId, request)), input: request.input, question, answer: null };
-    if (!question && allowedTools.includes(request.name)) {
+    if (!question && allowedTools.includes(grantFor(run, request.name))) {
       return saveToolCall(draft, { ...call, answer: { decision: 'ALLOW', message: null } });
     }
     const expiresAt = draft.now + Math.ceil(draft.policy.approvalSeconds * 1000);
@@ -51,9 +54,13 @@ export function answerApproval(draft: Draft, toolCallId: string, answer: Answer)
     const why = call && isUnfinished(call) && !call.answer ? 'needs no answer' : 'was answered, expired or canceled';
     throw new Refusal('CONFLICT', `This tool call is not awaiting an answer: it ${why}.`, 'toolCallId');
   }
-  const session = draft.sessionOf(draft.run(call.runId));
+  const run = draft.run(call.runId);
+  const session = draft.sessionOf(run);
   if (session && answer.decision === 'ALLOW_FOR_SESSION' && !call.question) {
-    draft.put(draft.sessions, { ...session, allowedTools: [...new Set([...session.allowedTools, call.name])] });
+    draft.put(draft.sessions, {
+      ...session,
+      allowedTools: [...new Set([...session.allowedTools, grantFor(run, call.name)])],
+    });
   }
   const status = answer.decision === 'DENY' ? 'DENIED' : 'RUNNING';
   const answered = saveToolCall(draft, { ...call, status, answer, expiresAt: null });

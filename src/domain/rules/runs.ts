@@ -1,7 +1,7 @@
 import { type AgentRules, isOpenTo } from '../agent.ts';
 import { Refusal } from '../errors.ts';
 import { type FinalStatus, NO_CONTENT, type Run, type RunStatus } from '../records.ts';
-import { checkLimit } from '../sizes.ts';
+import { checkLimit, shorten } from '../sizes.ts';
 import type { Draft } from './draft.ts';
 
 export function findAgent<Agent extends AgentRules>(
@@ -11,13 +11,16 @@ export function findAgent<Agent extends AgentRules>(
 ): Agent {
   const agent = agents.get(name);
   if (agent && isOpenTo(agent, tenant)) return agent;
-  const known = [...agents.values()].filter((other) => isOpenTo(other, tenant)).map((other) => other.name);
   if (agent) throw new Refusal('FORBIDDEN', `The agent "${name}" is not open to this tenant.`, 'agent');
-  throw new Refusal(
-    'NOT_FOUND',
-    `There is no agent "${name.slice(0, 100)}". Try one of: ${known.join(', ')}.`,
-    'agent',
+  throw unknownAgent(
+    name,
+    [...agents.values()].filter((other) => isOpenTo(other, tenant)),
   );
+}
+
+export function unknownAgent(name: string, offered: readonly AgentRules[]): Refusal {
+  const names = offered.map((agent) => agent.name).join(', ');
+  return new Refusal('NOT_FOUND', `There is no agent "${shorten(name, 100)}". Try one of: ${names}.`, 'agent');
 }
 
 export const fieldsOf = (agent: AgentRules) =>
