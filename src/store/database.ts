@@ -10,6 +10,8 @@ export interface Transaction {
    * may show only as the transaction ends.
    */
   write(table: TableShape, rows: readonly Row[]): Promise<void>;
+  /** Like `write`, but sets only the given columns, in rows that exist and are found by `id`. */
+  update(name: string, rows: readonly Row[]): Promise<void>;
   /** Resolves with the number of rows changed. */
   execute(sql: string, parameters?: readonly Cell[]): Promise<number>;
   /** Only for statements that change nothing. */

@@ -59,6 +59,12 @@ function statementsOf(connection: Sqlite.Database): Transaction {
         insert.statement.run(bind(insert.columns.map((column) => row[column])));
       }
     },
+    async update(name, rows) {
+      for (const { id, ...changed } of rows) {
+        const assignments = Object.keys(changed).map((column) => `${quote(column)} = ?`);
+        prepare(`UPDATE ${quote(name)} SET ${assignments} WHERE id = ?`).run(bind([...Object.values(changed), id]));
+      }
+    },
     execute: async (sql, parameters = []) => prepare(sql).run(bind(parameters)).changes,
     query: async (sql, parameters = []) => prepare(sql).all(bind(parameters)) as never,
   };

@@ -1,7 +1,7 @@
 import { NO_CONTENT } from '../domain/records.ts';
 import type { Commit } from '../domain/rules/commit.ts';
 import type { Database, Transaction } from './database.ts';
-import { escapeText, type Table } from './rows.ts';
+import { escapeText, type Row, type Table } from './rows.ts';
 import * as tables from './tables.ts';
 
 const CONTENT_TABLES = [
@@ -14,6 +14,11 @@ const CONTENT_TABLES = [
   tables.receipts,
 ];
 
+function countersOf({ head }: Commit): Row {
+  const { id, revision, lastSequence, prunedThrough } = head.thread;
+  return { id, revision, lastSequence, prunedThrough };
+}
+
 /** Writes a batch table by table, however many threads it holds. */
 export async function writeCommits(
   { table }: Database,
@@ -24,7 +29,10 @@ export async function writeCommits(
     const rows = commits.flatMap(itemsOf).map(target.toRow);
     return rows.length > 0 ? transaction.write(target, rows) : undefined;
   };
-  await write(tables.threads, ({ head }) => [head.thread]);
+  await write(tables.threads, ({ head, changes }) => (changes.isActivity ? [head.thread] : []));
+  // Streamed text moves only the thread's counters, so its metadata and its indexes are left alone.
+  const counters = commits.filter(({ changes }) => !changes.isActivity).map(countersOf);
+  if (counters.length > 0) await transaction.update(tables.threads.name, counters);
   await write(tables.sessions, ({ sessions }) => sessions);
   await write(tables.runs, ({ runs }) => runs);
   await write(tables.messages, ({ messages }) => messages);

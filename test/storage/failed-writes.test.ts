@@ -15,6 +15,7 @@ vi.mock('../../src/store/open.ts', async (original) => {
   const tapped = (real: Transaction): Transaction => ({
     query: real.query,
     write: (...args) => tap.beforeWrite(real).then(() => real.write(...args)),
+    update: (...args) => tap.beforeWrite(real).then(() => real.update(...args)),
     execute: (...args) => tap.beforeWrite(real).then(() => real.execute(...args)),
   });
   return {

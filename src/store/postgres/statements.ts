@@ -1,6 +1,5 @@
 import type pg from 'pg';
 import { conflictClause, type Database, quote, type Transaction } from '../database.ts';
-import type { Cell } from '../rows.ts';
 
 function numbered(sql: string): string {
   let count = 0;
@@ -42,6 +41,22 @@ export class Statements implements Transaction {
     );
   };
 
+  readonly update: Transaction['update'] = async (name, rows) => {
+    const [first] = rows;
+    if (!first) return;
+    const table = this.table(name);
+    const columns = Object.keys(first)
+      .filter((column) => column !== 'id')
+      .map(quote);
+    await this.#begun;
+    // The planner cannot count the rows in JSON, and without the list of ids might read the whole table.
+    void this.#send(
+      `UPDATE ${table} AS kept SET ${columns.map((column) => `${column} = given.${column}`)}
+       FROM json_populate_recordset(NULL::${table}, $1) AS given WHERE kept.id = given.id AND kept.id = ANY($2)`,
+      [JSON.stringify(rows, withBigInts), rows.map(({ id }) => id)],
+    );
+  };
+
   readonly execute: Transaction['execute'] = async (sql, parameters) => {
     await this.#begun;
     return (await this.#send(numbered(sql), parameters)).rowCount ?? 0;
@@ -54,7 +69,7 @@ export class Statements implements Transaction {
     await Promise.all(this.#sent);
   }
 
-  #send(sql: string, parameters: readonly Cell[] = []): Promise<pg.QueryResult> {
+  #send(sql: string, parameters: readonly unknown[] = []): Promise<pg.QueryResult> {
     const answer = this.client.query(sql, [...parameters]);
     answer.catch((error) => {
       this.failure ??= error;
