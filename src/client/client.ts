@@ -1,4 +1,4 @@
-import { accepted } from './errors.ts';
+import { accepted, clientClosed } from './errors.ts';
 import type { Transport } from './follower.ts';
 import { CreateThreadDocument, type CreateThreadInput } from './generated/graphql.ts';
 import { createRequest } from './http.ts';
@@ -52,7 +52,7 @@ export function createClient({ url, token, webSocket, pageSize = 50 }: ClientOpt
     thread: (id) => (id ? directory.open(id) : createLiveThread(null, transport, directory, pageSize)),
     createThread: async (input = {}) => accepted(await transport.request(CreateThreadDocument, { input })).thread.id,
     close() {
-      closing.abort();
+      closing.abort(clientClosed());
       socket.close();
     },
   };

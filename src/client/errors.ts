@@ -1,7 +1,8 @@
 import type { UserErrorCode, UserErrorFragment } from './generated/graphql.ts';
 
 /** A refusal's code, one of the client's own, or whatever the server put in `extensions.code`. */
-export type ErrorCode = UserErrorCode | 'UNAUTHENTICATED' | 'UNAVAILABLE' | 'INTERNAL_SERVER_ERROR' | (string & {});
+export type ErrorCode =
+  UserErrorCode | 'UNAUTHENTICATED' | 'UNAVAILABLE' | 'CANCELED' | 'INTERNAL_SERVER_ERROR' | (string & {});
 
 export class ThreadhostError extends Error {
   override readonly name = 'ThreadhostError';
@@ -31,6 +32,8 @@ export const toThreadhostError = (error: unknown): ThreadhostError =>
 
 export const tokenRefused = (): ThreadhostError =>
   new ThreadhostError('UNAUTHENTICATED', 'The token is unknown, expired or revoked.');
+
+export const clientClosed = (): ThreadhostError => new ThreadhostError('CANCELED', 'The client was closed.');
 
 type Accepted<Payload> = { readonly [Field in keyof Payload]: NonNullable<Payload[Field]> };
 

@@ -1,4 +1,4 @@
-import { ThreadhostError, toThreadhostError } from './errors.ts';
+import { clientClosed, ThreadhostError, toThreadhostError } from './errors.ts';
 import { OlderMessagesDocument, ThreadEventsDocument, ThreadSnapshotDocument } from './generated/graphql.ts';
 import type { Request, RequestOptions } from './http.ts';
 import { type Action, reduce } from './reducer.ts';
@@ -46,7 +46,7 @@ export function createFollower(transport: Transport, id: string | null, pageSize
   }
 
   async function fetchSnapshot(threadId: string, options: RequestOptions): Promise<Action> {
-    const acceptedBefore = model.outbox.filter((prompt) => prompt.runId).map((prompt) => prompt.id);
+    const acceptedBefore = model.outbox.filter((prompt) => prompt.runId && !prompt.error).map((prompt) => prompt.id);
     const { thread } = await transport.request(ThreadSnapshotDocument, { threadId, pageSize }, options);
     if (!thread) throw new ThreadhostError('NOT_FOUND', 'There is no such thread.');
     return { type: 'snapshot', snapshot: thread, acceptedBefore };
@@ -64,6 +64,7 @@ export function createFollower(transport: Transport, id: string | null, pageSize
     const stop = transport.subscribe(ThreadEventsDocument, variables, {
       next: ({ threadEvents }) => dispatch({ type: 'event', event: threadEvents }),
       error: (error) => (error.code === 'CURSOR_GONE' ? reload() : dispatch({ type: 'failed', error })),
+      complete: () => dispatch({ type: 'failed', error: clientClosed() }),
     });
     signal.addEventListener('abort', stop);
     dispatch(snapshot);

@@ -9,14 +9,14 @@ import {
   type ForkThreadInput,
   UpdateThreadDocument,
 } from './generated/graphql.ts';
-import { createSender, type SendOptions, type Sent } from './sender.ts';
+import { createSender, type Sent } from './sender.ts';
 import type { Watchable } from './store.ts';
-import type { ThreadView } from './view.ts';
+import type { SendOptions, ThreadView } from './view.ts';
 
 export interface ThreadActions {
   /** Shows the prompt at once, and resolves when the server has it. If that fails, it stays as a `failed` message. */
   send(text: string, options?: SendOptions): Promise<Sent>;
-  /** Sends a failed message again, with the same idempotency key. */
+  /** Sends a failed message again. It runs once, even if the first try did arrive. */
   retry(messageId: string): Promise<Sent>;
   /** Drops a failed message. */
   discard(messageId: string): void;
@@ -97,8 +97,9 @@ export function createLiveThread(
       await follower.loaded();
       const { activeRuns, outbox } = follower.model();
       const turns = activeRuns.filter((run) => run.kind === 'TURN').map((run) => run.id);
+      const sent = outbox.flatMap(({ runId, error }) => (runId && !error ? runId : []));
       // Newest first, or each cancellation would start the next turn.
-      for (const runId of [...turns, ...outbox.flatMap((prompt) => prompt.runId ?? [])].reverse()) {
+      for (const runId of [...new Set([...turns, ...sent])].reverse()) {
         accepted(await request(CancelRunDocument, { input: { runId } }));
       }
     },

@@ -1,4 +1,4 @@
-import type { ThreadhostError } from './errors.ts';
+import { ThreadhostError } from './errors.ts';
 import type {
   MessagePageFragment,
   RunStatus,
@@ -7,7 +7,7 @@ import type {
   ThreadSummaryFragment,
 } from './generated/graphql.ts';
 import { addMessage, addText, changePart, toMessage } from './messages.ts';
-import type { OutgoingPrompt, Session, Task, ThreadModel } from './view.ts';
+import { hasMessage, type OutgoingPrompt, type Run, type Session, type Task, type ThreadModel } from './view.ts';
 
 export type Snapshot = NonNullable<ThreadSnapshotQuery['thread']>;
 export type ThreadEvent = ThreadEventsSubscription['threadEvents'];
@@ -56,6 +56,7 @@ function applySnapshot(model: ThreadModel, snapshot: Snapshot, acceptedBefore: r
     ...acceptedBefore,
     ...[...messages, ...snapshot.activeRuns].map((item) => item.clientMessageId),
   ]);
+  for (const run of snapshot.activeRuns) if (!hasMessage(messages, run)) arrived.delete(run.clientMessageId);
   const activeTasks = snapshot.activeRuns.flatMap((run) => run.task ?? []);
   return {
     ...summaryOf(snapshot),
@@ -77,6 +78,13 @@ function applySnapshot(model: ThreadModel, snapshot: Snapshot, acceptedBefore: r
   };
 }
 
+/** A prompt leaves the outbox as its turn starts. One that is still there when its run ends never reached the agent. */
+function promptAfter(prompt: OutgoingPrompt, { id: runId, status, error }: Run): OutgoingPrompt {
+  if (!isFinal(status)) return { ...prompt, runId, error: null };
+  const { code, message } = error ?? { code: 'CANCELED', message: 'It was canceled before its turn began.' };
+  return { ...prompt, runId, error: new ThreadhostError(code, message) };
+}
+
 function applyRun(model: ThreadModel, event: Extract<ThreadEvent, { __typename: 'RunEvent' }>): Partial<ThreadModel> {
   const { thread, prompt, clientMessageId, ...present } = event.run;
   // The event's own status keeps a turn active until all of its text has been applied.
@@ -84,7 +92,7 @@ function applyRun(model: ThreadModel, event: Extract<ThreadEvent, { __typename: 
   const task = model.tasks.find((known) => known.run.id === run.id);
   return {
     ...(thread && summaryOf(thread)),
-    outbox: without(model.outbox, clientMessageId),
+    outbox: model.outbox.map((sent) => (sent.id === clientMessageId ? promptAfter(sent, run) : sent)),
     activeRuns: place(
       model.activeRuns,
       { ...run, prompt, clientMessageId },

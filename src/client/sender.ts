@@ -1,24 +1,9 @@
 import { v4 as uuid } from 'uuid';
 import { accepted, ThreadhostError, toThreadhostError } from './errors.ts';
 import type { Follower } from './follower.ts';
-import {
-  QuerySessionDocument,
-  SpawnSessionDocument,
-  type SpawnSessionInput,
-  type WhenBusy,
-} from './generated/graphql.ts';
+import { QuerySessionDocument, SpawnSessionDocument } from './generated/graphql.ts';
 import type { Request } from './http.ts';
-
-export interface SendOptions {
-  /** The agent to start when the thread has no open session. */
-  readonly agent?: string | undefined;
-  /** Further options for that session. A CHAT token cannot override an agent's own. */
-  readonly session?: Omit<
-    SpawnSessionInput,
-    'agent' | 'prompt' | 'threadId' | 'clientMessageId' | 'idempotencyKey' | 'wait'
-  >;
-  readonly whenBusy?: WhenBusy;
-}
+import type { OutgoingPrompt, SendOptions } from './view.ts';
 
 export interface Sent {
   readonly threadId: string;
@@ -37,18 +22,19 @@ export interface Sender {
 const RETRIES = 8;
 
 export function createSender(request: Request, follower: Follower, onSpawned: (threadId: string) => void): Sender {
-  const failed = new Map<string, () => Promise<Sent>>();
   // One at a time, so prompts keep their order and two quick ones cannot make two threads.
   let line: Promise<unknown> = Promise.resolve();
 
-  async function deliver(id: string, prompt: string, options: SendOptions): Promise<Sent> {
+  async function deliver({ id, text, options }: OutgoingPrompt): Promise<Sent> {
     await follower.loaded();
     const { id: threadId, session: open } = follower.model();
-    const keyed = { prompt, clientMessageId: id, idempotencyKey: id };
+    const keyed = { prompt: text, clientMessageId: id, idempotencyKey: id };
     if (threadId !== null && open) {
       const input = { ...keyed, sessionId: open.id, whenBusy: options.whenBusy };
-      const { run } = accepted(await request(QuerySessionDocument, { input }, { retries: RETRIES }));
-      return { threadId, runId: run.id };
+      const result = await request(QuerySessionDocument, { input }, { retries: RETRIES });
+      // A view that nobody watches does not learn that its session was closed.
+      const needsSession = options.agent && result.payload.userErrors[0]?.code === 'SESSION_CLOSED';
+      if (!needsSession) return { threadId, runId: accepted(result).run.id };
     }
     if (!options.agent) {
       throw new ThreadhostError('INVALID_INPUT', 'The thread has no open session, so name an agent.', ['agent']);
@@ -61,29 +47,35 @@ export function createSender(request: Request, follower: Follower, onSpawned: (t
     return { threadId: thread.id, runId: spawned.run.id };
   }
 
-  function send(id: string, text: string, options: SendOptions): Promise<Sent> {
-    failed.delete(id);
-    const prompt = { id, text, createdAt: new Date().toISOString(), runId: null, error: null };
+  function send(text: string, options: SendOptions = {}, id = uuid()): Promise<Sent> {
+    const prompt = { id, text, options, createdAt: new Date().toISOString(), runId: null, error: null };
     follower.dispatch({ type: 'prompt-sent', prompt });
-    const sent = line.then(() => deliver(id, text, options));
+    const sent = line.then(() => deliver(prompt));
     // This also handles the rejection, so a caller that shows failed messages need not catch it.
     line = sent.then(
       ({ runId }) => follower.dispatch({ type: 'prompt-settled', id, outcome: { runId } }),
-      (error) => {
-        failed.set(id, () => send(id, text, options));
-        follower.dispatch({ type: 'prompt-settled', id, outcome: { error: toThreadhostError(error) } });
-      },
+      (error) => follower.dispatch({ type: 'prompt-settled', id, outcome: { error: toThreadhostError(error) } }),
     );
     return sent;
   }
 
+  const findFailed = (id: string) => follower.model().outbox.find((prompt) => prompt.id === id && prompt.error);
+
+  function discard(id: string) {
+    if (findFailed(id)) follower.dispatch({ type: 'prompt-discarded', id });
+  }
+
   return {
-    send: (text, options = {}) => send(uuid(), text, options),
-    retry: (messageId) =>
-      failed.get(messageId)?.() ?? Promise.reject(new ThreadhostError('NOT_FOUND', 'There is no such failed prompt.')),
-    discard(messageId) {
-      if (failed.delete(messageId)) follower.dispatch({ type: 'prompt-discarded', id: messageId });
+    send: (text, options) => send(text, options),
+    retry(messageId) {
+      const failed = findFailed(messageId);
+      if (!failed) return Promise.reject(new ThreadhostError('NOT_FOUND', 'There is no such failed prompt.'));
+      if (failed.runId === null) return send(failed.text, failed.options, failed.id);
+      // Its key would only bring back the run that has ended.
+      discard(messageId);
+      return send(failed.text, failed.options);
     },
+    discard,
     settled: () => line,
   };
 }

@@ -94,7 +94,8 @@ export function createSocket(url: string, tokens: TokenSource, webSocket: unknow
 
   // Made on first use, because a page that renders on a server may have no WebSocket.
   let client: ReturnType<typeof connect> | undefined;
-  const subscriptions = new Set<() => void>();
+  /** Each one's sink, by the function that stops it. */
+  const subscriptions = new Map<() => void, Pick<Sink<never>, 'complete'>>();
 
   return {
     status,
@@ -138,11 +139,14 @@ export function createSocket(url: string, tokens: TokenSource, webSocket: unknow
         };
       }
       start();
-      subscriptions.add(stop);
+      subscriptions.set(stop, sink);
       return stop;
     },
     close() {
-      for (const stop of subscriptions) stop();
+      for (const [stop, sink] of subscriptions) {
+        stop();
+        sink.complete?.();
+      }
       // It rejects when a connection that was being made fails, which no longer matters.
       Promise.resolve(client?.dispose()).catch(() => {});
     },

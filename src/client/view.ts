@@ -5,9 +5,11 @@ import type {
   MessageFragment,
   RunFragment,
   SessionFragment,
+  SpawnSessionInput,
   TaskFragment,
   ThreadSummaryFragment,
   ToolCallFragment,
+  WhenBusy,
 } from './generated/graphql.ts';
 
 export type Run = RunFragment;
@@ -55,10 +57,22 @@ export interface ThreadView {
   readonly sequence: number;
 }
 
-/** A prompt that the event log has not shown yet. */
+export interface SendOptions {
+  /** The agent to start when the thread has no open session. */
+  readonly agent?: string | undefined;
+  /** Further options for that session. A CHAT token cannot override an agent's own. */
+  readonly session?: Omit<
+    SpawnSessionInput,
+    'agent' | 'prompt' | 'threadId' | 'clientMessageId' | 'idempotencyKey' | 'wait'
+  >;
+  readonly whenBusy?: WhenBusy;
+}
+
+/** A prompt that was sent from here, and has not joined the conversation. */
 export interface OutgoingPrompt {
   readonly id: string;
   readonly text: string;
+  readonly options: SendOptions;
   readonly createdAt: string;
   /** Set once the server has accepted it. */
   readonly runId: string | null;
@@ -90,6 +104,10 @@ export const emptyModel = (id: string | null): ThreadModel => ({
   sequence: 0,
 });
 
+/** A turn has none until it leaves the queue. */
+export const hasMessage = (messages: readonly Message[], run: Run): boolean =>
+  messages.findLast((message) => message.run?.id === run.id) !== undefined;
+
 const promptMessage = (text: string, fields: Omit<Message, 'role' | 'text' | 'parts'>): Message => ({
   ...fields,
   role: 'USER',
@@ -100,11 +118,12 @@ const promptMessage = (text: string, fields: Omit<Message, 'role' | 'text' | 'pa
 export function viewOf({ olderCursor, outbox, ...model }: ThreadModel): ThreadView {
   const turns = model.activeRuns.filter((run) => run.kind === 'TURN');
   const queued = turns.flatMap((run) => {
-    if (run.prompt === null || model.messages.findLast((message) => message.run?.id === run.id)) return [];
+    if (run.prompt === null || hasMessage(model.messages, run)) return [];
     const { id, clientMessageId, createdAt } = run;
     return promptMessage(run.prompt, { id, clientMessageId, createdAt, run, delivery: 'queued', error: null });
   });
-  const outgoing = outbox.map(({ id, text, createdAt, error }) =>
+  const unqueued = outbox.filter(({ id }) => !turns.some((run) => run.clientMessageId === id));
+  const outgoing = unqueued.map(({ id, text, createdAt, error }) =>
     promptMessage(text, {
       id,
       clientMessageId: id,

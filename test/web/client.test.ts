@@ -65,8 +65,54 @@ describe('a live thread', () => {
     thread.send('second');
     await thread.stop();
 
-    expect((await thread.until(isIdle)).messages).toMatchObject([{}, { text: 'So far', run: { status: 'CANCELED' } }]);
+    expect((await thread.until(isIdle)).messages).toMatchObject([
+      { text: 'first' },
+      { text: 'So far', run: { status: 'CANCELED' } },
+      { text: 'second', delivery: 'failed', error: { code: 'CANCELED' } },
+    ]);
     expect(model.requests).toHaveLength(1);
+  });
+
+  it('keeps a prompt that was canceled in the queue, to be sent again', async () => {
+    const held = gate();
+    const { config } = await withAssistant(({ prompt }) => [held, `Re: ${prompt}`]);
+    const server = await startServer(config);
+    const thread = connect(server).client.thread();
+    await thread.send('a', { agent: 'assistant' });
+    const { runId } = await thread.send('b');
+    await watched(thread).until(({ messages }) => messages.at(-1)?.delivery === 'queued');
+
+    await server.cancelRun({ runId });
+    held.open();
+    const unsent = (await thread.until(isIdle)).messages.at(-1)!;
+    expect(unsent).toMatchObject({ text: 'b', delivery: 'failed' });
+
+    await thread.retry(unsent.id);
+    expect(textsOf(await thread.until(isIdle))).toEqual(['a', 'Re: a', 'b', 'Re: b']);
+  });
+
+  it('starts the named agent when its session was closed unseen', async () => {
+    const server = await startServer({});
+    const thread = connect(server).client.thread();
+    await server.finished((await thread.send('one', { agent: 'echo' })).runId);
+    await server.closeSession({ sessionId: thread.current().session!.id });
+
+    await expect(thread.send('two')).rejects.toMatchObject({ code: 'SESSION_CLOSED' });
+    thread.discard(thread.current().messages.at(-1)!.id);
+    await thread.send('three', { agent: 'echo' });
+
+    expect(textsOf(await thread.until(isIdle))).toEqual(['one', 'one', 'three', 'three']);
+  });
+
+  it('rejects whoever waits on it when the client is closed', async () => {
+    const { client } = connect(await startServer({}));
+    const thread = watched(client.thread(await client.createThread()));
+    await thread.until(isIdle);
+    const waiting = thread.until(() => false);
+
+    client.close();
+
+    await expect(waiting).rejects.toMatchObject({ code: 'CANCELED' });
   });
 
   it('lists an approval until it is answered', async () => {
