@@ -31,7 +31,12 @@ const codingAgent = {
 };
 
 const { maxTokens, maxTurns } = agentOption;
-const nativeAgent = { ...codingAgent, maxTurns };
+const nativeAgent = {
+  ...codingAgent,
+  maxTurns,
+  /** Loads the settings in the working directory, whose hooks, plugins and MCP servers then run unasked. */
+  trustFolder: z.boolean().default(false),
+};
 
 export const claudeCodeAgent = z.strictObject({ executor: z.literal('claude-code'), ...nativeAgent, maxTokens });
 

@@ -80,6 +80,18 @@ describe("a user's repository", () => {
     expect(git(repository, 'status', '--short')).toBe('');
   });
 
+  it('runs none of its hooks when a worktree is made', async () => {
+    const scene = setScene();
+    const repository = scene.repository({ 'a.txt': 'one\n' });
+    mkdirSync(join(repository, 'hooks'));
+    writeFileSync(join(repository, 'hooks', 'post-checkout'), '#!/bin/sh\ntouch ran.txt\n', { mode: 0o755 });
+    git(repository, 'config', 'core.hooksPath', join(repository, 'hooks'));
+    const { server } = await serveScriptedAgent({ repository, worktree: true }, {}, scene);
+    const session = await openSession(server, 'coder');
+    await session.turn(steps({ say: 'Hello.' }));
+    expect([session.read('a.txt'), session.read('ran.txt')]).toEqual(['one\n', null]);
+  });
+
   it("brings a removed worktree back with its branch's commits, also for the next agent on the thread", async () => {
     const scene = setScene();
     const repository = scene.repository({ 'a.txt': 'one\n' });

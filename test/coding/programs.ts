@@ -113,7 +113,6 @@ const openCodeEnvironment = (home: string, modelUrl: string) => ({
   OPENCODE_DISABLE_LSP_DOWNLOAD: '1',
   OPENCODE_DISABLE_DEFAULT_PLUGINS: '1',
   OPENCODE_DISABLE_CLAUDE_CODE: '1',
-  OPENCODE_DISABLE_PROJECT_CONFIG: '1',
   OPENCODE_CONFIG_CONTENT: JSON.stringify({
     model: 'scripted/large',
     small_model: 'scripted/large',

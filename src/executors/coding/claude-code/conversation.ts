@@ -25,9 +25,10 @@ class ClaudeCode implements Conversation {
   constructor(
     private readonly launch: Launch<'claude-code'>,
     sdk: typeof Sdk,
+    settings: Sdk.Options,
   ) {
     const options: Sdk.Options = {
-      ...optionsFor(launch),
+      ...settings,
       canUseTool: (name, input, { toolUseID }) => decide(this.current?.turn.tools, { id: toolUseID, name, input }),
       onElicitation: (request) => fillInForm(this.current?.turn.tools, request),
       hooks: { PostToolBatch: [{ hooks: [(input) => this.beforeNextModelCall(input)] }] },
@@ -97,7 +98,7 @@ class ClaudeCode implements Conversation {
 export async function openClaudeCode(launch: Launch<'claude-code'>): Promise<Conversation> {
   const folder = located(findAgentPackage('claude-code'), launch.agent);
   const entry = createRequire(join(folder, 'package.json')).resolve(AGENT_PACKAGES['claude-code'].name);
-  const conversation = new ClaudeCode(launch, await import(pathToFileURL(entry).href));
+  const conversation = new ClaudeCode(launch, await import(pathToFileURL(entry).href), await optionsFor(launch));
   await conversation.open();
   return conversation;
 }

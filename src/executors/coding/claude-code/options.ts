@@ -3,6 +3,7 @@ import type { Options, SpawnedProcess, SpawnOptions } from '@anthropic-ai/claude
 import { splitModelId } from '../../../config/providers.ts';
 import type { ReasoningEffort } from '../../../domain/agent.ts';
 import type { Launch } from '../driver.ts';
+import { systemPromptOf } from '../folder/instructions.ts';
 import type { Program } from '../process/program.ts';
 
 /** An "ask" rule beats any "allow" rule in the user's settings, so the session's permission mode has the last word. */
@@ -47,9 +48,11 @@ function spawnWith(program: Program, { command, args, env }: SpawnOptions): Spaw
   };
 }
 
-export function optionsFor({ options, folder, handle, program }: Launch<'claude-code'>): Options {
+export async function optionsFor(launch: Launch<'claude-code'>): Promise<Options> {
+  const { agent, options, folder, handle, program } = launch;
   return {
     cwd: folder,
+    ...(!agent.trustFolder && { settingSources: ['user'] }),
     env: {
       ...program.env,
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
@@ -60,7 +63,7 @@ export function optionsFor({ options, folder, handle, program }: Launch<'claude-
     resume: typeof handle === 'string' ? handle : undefined,
     model: options.model && splitModelId(options.model).modelName,
     // Without a snapshot, a prompt that holds state values follows them.
-    systemPrompt: { type: 'preset', preset: 'claude_code', append: options.systemPrompt, snapshot: false },
+    systemPrompt: { type: 'preset', preset: 'claude_code', append: await systemPromptOf(launch), snapshot: false },
     ...reasoningOptions(options.reasoning),
     includePartialMessages: true,
     // Otherwise "/model" in a prompt would change the model, and "@/etc/passwd" would read a file unasked.

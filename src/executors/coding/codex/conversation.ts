@@ -1,9 +1,11 @@
+import { realpath } from 'node:fs/promises';
 import { z } from 'zod';
 import { splitModelId } from '../../../config/providers.ts';
 import type { PermissionMode } from '../../../domain/agent.ts';
 import type { Usage } from '../../../domain/cost.ts';
 import { messageOf } from '../../../domain/errors.ts';
 import { type Conversation, type Launch, MemoryLost } from '../driver.ts';
+import { systemPromptOf } from '../folder/instructions.ts';
 import { commandOf } from '../process/command.ts';
 import { JsonRpc } from '../process/json-rpc.ts';
 import { usageSince } from '../running-total.ts';
@@ -39,18 +41,23 @@ class Codex implements Conversation {
   }
 
   async open(): Promise<void> {
-    const { options, folder, handle } = this.launch;
+    const { agent, options, folder, handle } = this.launch;
     await this.rpc.request('initialize', { clientInfo: { name: 'threadhost', version: '1' } }, z.unknown());
     this.rpc.notify('initialized');
     const settings = {
       cwd: folder,
       model: options.model && splitModelId(options.model).modelName,
-      developerInstructions: options.systemPrompt,
+      developerInstructions: await systemPromptOf(this.launch),
       // Codex asks in every mode, so that a turn which has reached a limit runs no further command.
       approvalPolicy: 'untrusted',
       approvalsReviewer: 'user',
       sandbox: SANDBOXES[options.permissionMode],
-      config: { 'features.default_mode_request_user_input': true, 'features.goals': false },
+      config: {
+        'features.default_mode_request_user_input': true,
+        'features.goals': false,
+        // Left open, Codex would trust any folder that it may write to, and note so in the user's own settings.
+        projects: { [await realpath(folder)]: { trust_level: agent.trustFolder ? 'trusted' : 'untrusted' } },
+      },
     };
     // With its turns, the answer to a resume would be the whole conversation in one line.
     const resumed = handle === null ? null : { threadId: handle, excludeTurns: true };

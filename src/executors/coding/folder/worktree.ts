@@ -15,7 +15,9 @@ function branchOf(folder: string): string {
 /** Makes the folder a worktree of `source`, unless it holds something already. */
 export async function fillWithWorktree(config: Config, folder: string, source: string): Promise<void> {
   if ((await readdir(folder)).length > 0) return;
-  const run = (...args: string[]) => git(source, inheritedEnvironment(config), args);
+  // Hooks are often files in the repository, which an agent may have edited.
+  const noHooks = ['-c', 'core.hooksPath=/dev/null'];
+  const run = (...args: string[]) => git(source, inheritedEnvironment(config), [...noHooks, ...args]);
   const branch = branchOf(folder);
   try {
     // The branch is there already if someone removed the folder, and it may hold the session's commits.

@@ -3,6 +3,7 @@ import type { Config, Provider, Session } from '@opencode-ai/sdk/v2';
 import { splitModelId } from '../../../config/providers.ts';
 import { RunFailure } from '../../../domain/errors.ts';
 import { type Conversation, type Launch, MemoryLost } from '../driver.ts';
+import { systemPromptOf } from '../folder/instructions.ts';
 import type { Turn } from '../turn.ts';
 import { type Deferred, defer, settlesWithin } from '../waiting.ts';
 import { type Event, messageError } from './protocol.ts';
@@ -23,6 +24,7 @@ class OpenCode implements Conversation {
   constructor(
     private readonly launch: Launch<'opencode'>,
     private readonly server: OpenCodeServer,
+    private readonly systemPrompt: string | undefined,
   ) {
     this.requests = new Requests(server, (text) => this.send(text, { noReply: true }));
   }
@@ -65,11 +67,11 @@ class OpenCode implements Conversation {
   }
 
   private send(text: string, more: object = {}): Promise<{ info: { error?: unknown } }> {
-    const { model, systemPrompt, reasoning } = this.launch.options;
+    const { model, reasoning } = this.launch.options;
     return this.server.call('POST', `/session/${this.sessionId}/message`, {
       parts: [{ type: 'text', text }],
       model: model && { providerID: splitModelId(model).providerName, modelID: splitModelId(model).modelName },
-      system: systemPrompt,
+      system: this.systemPrompt,
       variant: reasoning,
       ...more,
     });
@@ -109,9 +111,10 @@ export async function openOpenCode(launch: Launch<'opencode'>): Promise<Conversa
   const { maxTokens } = launch.options;
   const server = await OpenCodeServer.start(launch, {
     OPENCODE_PERMISSION: JSON.stringify(permissionSettings()),
+    ...(!launch.agent.trustFolder && { OPENCODE_DISABLE_PROJECT_CONFIG: '1' }),
     ...(maxTokens && { OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX: String(maxTokens) }),
   });
-  const conversation = new OpenCode(launch, server);
+  const conversation = new OpenCode(launch, server, await systemPromptOf(launch));
   await conversation.open();
   return conversation;
 }
