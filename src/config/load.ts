@@ -1,7 +1,8 @@
 import { dirname, resolve } from 'node:path';
 import { SetupError } from '../domain/errors.ts';
 import { findConfigFile, readConfigFile, readDotenv } from './files.ts';
-import { explainIssue, hintFor, listProblems } from './problems.ts';
+import { parseWritten } from './parse.ts';
+import { hintFor, listProblems } from './problems.ts';
 import { resolveConfig } from './resolve.ts';
 import { type Config, type ConfigInput, configSchema } from './schema.ts';
 
@@ -10,7 +11,7 @@ const asIs = (text: string): string => text;
 /** The keys that a flag or a variable can set, each with the way from its text to its value. */
 const SETTINGS = {
   host: asIs,
-  port: (text: string) => (/^\d+$/.test(text) ? Number(text) : text),
+  port: asIs,
   dataDir: asIs,
   databaseUrl: asIs,
   role: asIs,
@@ -45,7 +46,7 @@ function readSettings(flags: Flags, env: NodeJS.ProcessEnv): ConfigInput {
   const entries = (Object.keys(SETTINGS) as Setting[]).flatMap((key) => {
     const text = flags[key] ?? (env[variableOf(key)] || undefined);
     if (text === undefined) return [];
-    const parsed = configSchema.shape[key].safeParse(SETTINGS[key](text), { error: explainIssue });
+    const parsed = parseWritten(configSchema.shape[key], SETTINGS[key](text));
     if (parsed.success) return [[key, parsed.data]];
     const source = flags[key] === undefined ? variableOf(key) : flagOf(key);
     throw new SetupError(listProblems(parsed.error.issues, [source]).join('\n'));

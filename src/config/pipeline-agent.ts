@@ -26,7 +26,7 @@ const source = sourceOf(sourceKeys);
 const condition = sourceOf({ ...sourceKeys, equals: z.union([z.string(), z.number(), z.boolean()]).optional() });
 const node = (shape: z.ZodRawShape) => z.strictObject({ ...shape, saveAs: stateKey.optional() });
 
-const SHAPES: Record<keyof Combinators, z.ZodType> = {
+export const SHAPES: Record<keyof Combinators, z.ZodType> = {
   agent: node({ agent: z.string() }),
   sequence: node({ sequence: list }),
   parallel: node({ parallel: z.union([list, named], 'expected a list of steps, or steps by name') }),
@@ -41,28 +41,26 @@ const SHAPES: Record<keyof Combinators, z.ZodType> = {
 
 const COMBINATORS = Object.keys(SHAPES) as (keyof Combinators)[];
 
-function firstFault(
-  value: unknown,
-  path: KeyPath,
-  depth: number,
-): { path: PropertyKey[]; message: string } | undefined {
+const fault = (path: KeyPath, message: string): z.core.$ZodIssue => ({ code: 'custom', path: [...path], message });
+
+function firstFault(value: unknown, path: KeyPath, depth: number): z.core.$ZodIssue | undefined {
   if (typeof value === 'string') return undefined;
-  if (depth > MAX_NESTING) return { path: [], message: `nested more than ${MAX_NESTING} deep` };
+  if (depth > MAX_NESTING) return fault([], `nested more than ${MAX_NESTING} deep`);
   const combinator = isJsonObject(value) && COMBINATORS.find((key) => key in value);
   if (!combinator) {
-    return { path: [...path], message: `expected an agent's name, or an object with one of ${COMBINATORS.join(', ')}` };
+    return fault(path, `expected an agent's name, or an object with one of ${COMBINATORS.join(', ')}`);
   }
   const issue = SHAPES[combinator].safeParse(value, { error: explainIssue }).error?.issues[0];
-  if (issue) return { path: [...path, ...issue.path], message: issue.message };
+  if (issue) return { ...issue, path: [...path, ...issue.path] };
   for (const [keys, nested] of childrenOf(value as Pipeline)) {
-    const fault = firstFault(nested, [...path, ...keys], depth + 1);
-    if (fault) return fault;
+    const found = firstFault(nested, [...path, ...keys], depth + 1);
+    if (found) return found;
   }
 }
 
 const pipeline = z.custom<Pipeline>().superRefine((value, context) => {
-  const fault = firstFault(value, [], 1);
-  if (fault) context.addIssue({ code: 'custom', ...fault });
+  const issue = firstFault(value, [], 1);
+  if (issue) context.addIssue({ ...issue });
 });
 
 export const pipelineAgent = z.strictObject({ executor: z.literal('pipeline'), ...anyAgent, pipeline });

@@ -3,14 +3,15 @@ import { SetupError } from '../domain/errors.ts';
 import type { Agent } from './agents.ts';
 import { builtinAgents } from './builtin-agents.ts';
 import { installedCodingAgents } from './installed-agents.ts';
-import { explainIssue, listProblems } from './problems.ts';
+import { parseWritten } from './parse.ts';
+import { listProblems } from './problems.ts';
 import { checkReferences } from './references.ts';
 import { type Config, type ConfigInput, configSchema } from './schema.ts';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
 function parse(input: ConfigInput) {
-  const parsed = configSchema.safeParse(input, { error: explainIssue });
+  const parsed = parseWritten(configSchema, input);
   if (parsed.success) return parsed.data;
   throw new SetupError(['The configuration is not valid:', ...listProblems(parsed.error.issues)].join('\n  '));
 }

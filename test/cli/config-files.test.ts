@@ -55,6 +55,22 @@ describe('a configuration file', () => {
     },
   );
 
+  it('may have its numbers and booleans in quotes', async () => {
+    const written = (as: (value: unknown) => unknown) => ({
+      port: as(4100),
+      limits: { pageSize: as(20) },
+      agents: {
+        writer: { executor: 'model', model: 'openai/x', description: '7', temperature: as(0.5), openToChat: as(false) },
+        again: {
+          executor: 'pipeline',
+          pipeline: { sequence: [{ loop: { timeout: 'echo', seconds: as(1.5) }, until: { equals: '1' }, max: as(3) }] },
+        },
+      },
+    });
+    const [quoted, clean] = [await loadJson(written(String)), await loadJson(written((value) => value))];
+    expect({ ...quoted.config, dataDir: '' }).toEqual({ ...clean.config, dataDir: '' });
+  });
+
   it('is not needed for the demo', async () => {
     const { config, file, folder } = await load({});
     expect(file).toBeUndefined();
@@ -110,7 +126,9 @@ describe('a fault in the configuration', () => {
     [{ agents: { a: { executor: 'model' } } }, 'agents.a.model: missing'],
     [{ agents: { a: { executor: 'modle' } } }, /agents\.a\.executor: expected one of model, .*claude-code/],
     [{ dataDir: '' }, 'dataDir: must not be empty'],
-    [{ port: '4000' }, 'port: expected number, received string'],
+    [{ port: '' }, 'port: expected number, received string'],
+    [{ port: '70000' }, /port: .*65535/],
+    [{ limits: { pageSize: '1,000' } }, 'limits.pageSize: expected number'],
     [{ agents: { a: { executor: 'model', model: 'openai/x', sytemPrompt: '' } } }, 'Did you mean "systemPrompt"'],
     [{ agents: { a: { executor: 'model', model: 'nowhere/x' } } }, /agents\.a\.model: .*nowhere/],
     [{ agents: { 'a b': { executor: 'codex' } } }, 'agents.a b: use letters'],
