@@ -66,11 +66,12 @@ async function checkProvider(name: string, provider: Provider, isUsed: boolean):
 }
 
 function checkExecutors(agents: readonly Agent[]): Finding[] {
-  const coding = EXECUTOR_TYPES.filter(isCodingExecutor).map((type): Finding => {
+  const executors = EXECUTOR_TYPES.map((type): Finding => {
     const { unavailableReason, capabilities } = statusOf(type);
     if (unavailableReason) return ['off', `executor ${type}`, unavailableReason];
     const abilities = ABILITIES.flatMap(([key, words]) => (capabilities[key] ? words : []));
-    return ['ok', `executor ${type}`, `${type === 'acp' ? 'built in' : 'installed'}: ${abilities.join(', ')}`];
+    const origin = isCodingExecutor(type) && type !== 'acp' ? 'installed' : 'built in';
+    return ['ok', `executor ${type}`, `${origin}: ${abilities.join(', ')}`];
   });
   const broken = agents.flatMap((agent): Finding[] => {
     const reason = codingUnavailableReason(agent.executor, agent);
@@ -78,7 +79,7 @@ function checkExecutors(agents: readonly Agent[]): Finding[] {
   });
   const lacksGit = agents.some(({ executor }) => isCodingExecutor(executor)) && !findCommand('git', {});
   const git: Finding[] = lacksGit ? [['off', 'git', "Install it for coding agents' diffs and worktrees."]] : [];
-  return [['ok', 'executors', 'model, code and pipeline are built in'], ...coding, ...broken, ...git];
+  return [...executors, ...broken, ...git];
 }
 
 export async function doctor(flags: Flags): Promise<void> {

@@ -38,6 +38,8 @@ describe('threadhost doctor', () => {
   it('passes with no configuration, and says how to get what is missing', async () => {
     const { status, stdout } = await run(['doctor']);
     expect(stdout).toMatch(/^ok +database +SQLite/m);
+    expect(stdout).toMatch(/^ok +executor model +built in: resume, approvals, exact cost, system prompt$/m);
+    expect(stdout).toMatch(/^ok +executor code +built in: resume$/m);
     expect(stdout).toMatch(/^ok +executor codex +installed: resume, approvals/m);
     expect(stdout).toMatch(/^off +provider openai +Set OPENAI_API_KEY/m);
     expect(status).toBe(0);
