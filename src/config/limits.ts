@@ -7,6 +7,7 @@ const MB = 1024 * KB;
 export const limits = z.strictObject({
   requestBytes: count.max(512 * MB).default(8 * MB),
   socketMessageBytes: count.max(512 * MB).default(8 * MB),
+  signInBytes: count.default(64 * KB),
   socketBacklogBytes: count.default(64 * MB),
   queryTokens: count.default(10_000),
   queryDepth: count.default(20),
@@ -14,6 +15,7 @@ export const limits = z.strictObject({
   queryCost: count.default(500_000),
   requestsPerSecond: count.default(20_000),
   chatRequestsPerSecond: count.default(500),
+  failedSignInsPerSecond: count.default(100),
   subscriptionsPerSocket: count.default(1_000),
   subscriptionsPerToken: count.default(20_000),
   pageSize: count.default(500),

@@ -29,6 +29,10 @@ export class Connection {
     private readonly request: IncomingMessage,
   ) {}
 
+  get isSignedIn(): boolean {
+    return this.#caller !== undefined;
+  }
+
   /** Closes the socket, with the reason, when the token is no good. */
   async signIn(params: Readonly<Record<string, unknown>> = {}): Promise<boolean> {
     const { gateway, request, socket } = this;

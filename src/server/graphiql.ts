@@ -49,6 +49,8 @@ function renderPage(): string {
 /** The page holds all of GraphiQL, 9 MB of it, so this module is loaded when a browser first asks. */
 export async function createGraphiql(): Promise<(request: IncomingMessage, response: ServerResponse) => void> {
   const zipped = await promisify(gzip)(renderPage());
+  // Anyone may ask, so all share one copy. Browsers take gzip, so it is seldom made.
+  let plain: Buffer | undefined;
   return (request, response) => {
     const takesGzip = request.headers['accept-encoding']?.includes('gzip');
     response.writeHead(200, {
@@ -58,6 +60,7 @@ export async function createGraphiql(): Promise<(request: IncomingMessage, respo
       vary: 'accept, accept-encoding',
       ...(takesGzip && { 'content-encoding': 'gzip' }),
     });
-    response.end(takesGzip ? zipped : renderPage());
+    if (!takesGzip) plain ??= Buffer.from(renderPage());
+    response.end(takesGzip ? zipped : plain);
   };
 }

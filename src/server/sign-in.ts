@@ -9,6 +9,7 @@ import type { Viewer } from '../domain/viewer.ts';
 import { checkViewer, SERVER_ADMIN } from '../services/tokens.ts';
 import { hashOf, type TokenStore } from '../store/tokens.ts';
 import { BadToken, expiredToken, revokedToken } from './errors.ts';
+import { createStrangers } from './strangers.ts';
 
 /**
  * Your own way from a request to who is calling. For a WebSocket, `request` is the upgrade and `token` comes from
@@ -44,10 +45,11 @@ export function jwtSecretOf({ jwt }: Config, env: Environment): string | undefin
   throw new SetupError(`jwt.secretEnv: set ${jwt.secretEnv} to a secret of at least ${MIN_SECRET_BYTES} bytes.`);
 }
 
-/** Finds out who is calling. Rejects with a BadToken. */
+/** Finds out who is calling. Rejects with a BadToken, or with a limit when an address sends many. */
 export function createSignIn({ config, log, tokens, adminToken, jwtSecret, authenticate }: SignInOptions) {
   const adminHash = Buffer.from(hashOf(adminToken));
   const recent = new LRUCache<string, Viewer>({ max: 5_000, ttl: REMEMBER_MS, ttlResolution: 0 });
+  const strangers = createStrangers(config.limits);
   let verifyJwt: Promise<(token: string) => Promise<Viewer>> | undefined;
   let revocations = 0;
   tokens.onRevoked(() => {
@@ -68,7 +70,7 @@ export function createSignIn({ config, log, tokens, adminToken, jwtSecret, authe
     return { tokenId, tenant, scope, ownerId, threadId, expiresAt };
   }
 
-  async function viewerOf(secret: string | undefined): Promise<Viewer> {
+  async function viewerOf(request: IncomingMessage, secret: string | undefined): Promise<Viewer> {
     if (!secret)
       throw new BadToken('A token is needed: "Authorization: Bearer <token>", or { token } in connectionParams.');
     const hash = hashOf(secret);
@@ -76,14 +78,16 @@ export function createSignIn({ config, log, tokens, adminToken, jwtSecret, authe
     const known = recent.get(hash);
     if (known) return known;
     const revocationsBefore = revocations;
-    const viewer = await lookUp(secret, hash);
+    const viewer = await strangers.pace(request, () => lookUp(secret, hash));
     if (revocations === revocationsBefore) recent.set(hash, viewer);
     return viewer;
   }
 
   return async (request: IncomingMessage, secret: string | undefined): Promise<Viewer> => {
     const own = authenticate && (await authenticate(request, secret));
-    const viewer = own ? checkViewer(own) : await viewerOf(secret);
+    const viewer = own
+      ? checkViewer(own)
+      : await viewerOf(request, secret).catch((error) => strangers.refuse(request, error));
     if (hasExpired(viewer)) throw expiredToken();
     return viewer;
   };

@@ -57,6 +57,22 @@ const socketNamingItsLimit = (limits: Limits) =>
     }
   };
 
+/** `ws` has one size limit for a socket's whole life, so what comes before the sign-in is counted on the wire. */
+function limitUntilSignedIn(limits: Limits, connection: Connection, wire: Duplex): void {
+  const { socket } = connection;
+  let bytes = 0;
+  wire.on('data', function count(chunk: Buffer) {
+    bytes += chunk.length;
+    if (bytes <= limits.signInBytes && !connection.isSignedIn) return;
+    wire.off('data', count);
+    if (connection.isSignedIn) return;
+    socket.close(CLOSE_TOO_BIG, overLimit(limits, 'signInBytes', 'Too much was sent before signing in').message);
+    // A closing socket would go on reading.
+    socket.pause();
+    setTimeout(() => socket.terminate(), GOODBYE_MS).unref();
+  });
+}
+
 export interface Sockets {
   accept(request: IncomingMessage, wire: Duplex, head: Buffer): void;
   count(): number;
@@ -104,6 +120,7 @@ export function createSockets(gateway: Gateway): Sockets {
       connection,
     );
     connections.add(connection);
+    limitUntilSignedIn(config.limits, connection, wire);
     socket.on('pong', () => {
       connection.isAlive = true;
     });

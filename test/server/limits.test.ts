@@ -1,11 +1,14 @@
+import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
+import { get } from 'node:http';
 import { getIntrospectionQuery, parse, print, separateOperations } from 'graphql';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { WebSocket } from 'ws';
 import { limits } from '../../src/config/limits.ts';
 import { serve } from '../cli/command.ts';
 import { dialect } from '../support/database.ts';
 import { startServer } from '../support/server.ts';
-import { connect, EVENTS, metric, newThread, openEvents, post, send } from './wire.ts';
+import { connect, dial, EVENTS, metric, newThread, openEvents, post, send } from './wire.ts';
 
 const MB = 1024 * 1024;
 
@@ -63,6 +66,17 @@ describe('with the default limits', () => {
       expect((await post(server, PAGES, { n: 100 })).data).toEqual({ threads: { nodes: [] } });
     },
   );
+
+  it.runIf(dialect === 'sqlite')('a server with a small heap keeps one copy of GraphiQL for all who ask', async () => {
+    const { url } = await serve([], { env: { NODE_OPTIONS: '--max-old-space-size=160' } });
+    const unread = Array.from({ length: 30 }, async () => {
+      const request = get(`${url}/graphql`, { headers: { accept: 'text/html' } });
+      onTestFinished(() => void request.on('error', () => {}).destroy());
+      return (await once(request, 'response'))[0].statusCode;
+    });
+    expect(new Set(await Promise.all(unread))).toEqual(new Set([200]));
+    expect((await send({ url }, { path: '/healthz' })).httpStatus).toBe(200);
+  });
 
   it("introspection and every operation of the project's own clients pass", async () => {
     const server = await startServer();
@@ -131,7 +145,44 @@ describe('a token', () => {
   });
 });
 
+describe('callers with no valid token', () => {
+  it('are slowed on both transports, and good tokens from the same address still pass', async () => {
+    const server = await startServer({ limits: { failedSignInsPerSecond: 2 } });
+    const [good, revoked] = [
+      await server.withToken({ scope: 'READ' }),
+      await server.host.tokens.create({ scope: 'READ' }),
+    ];
+    await server.host.tokens.revoke(revoked.tokenId);
+    const strangers = Array.from({ length: 40 }, (_, at) => ({ url: server.url, token: at % 2 ? `th_${at}` : '' }));
+    const callers = [...strangers, good, { url: server.url, token: revoked.token }];
+
+    const answers = await Promise.all(callers.map((caller) => post(caller, '{ __typename }')));
+    expect(answers.find(({ httpStatus }) => httpStatus === 429)?.errors).toMatchObject([
+      over('failedSignInsPerSecond'),
+    ]);
+    expect(answers.slice(-2).map(({ httpStatus }) => httpStatus)).toEqual([200, 401]);
+
+    const closes = Promise.all(strangers.map(async (stranger) => (await dial(stranger)).closed));
+    expect((await (await connect(good)).start('1', '{ __typename }')).type).toBe('next');
+    expect(await closes).toContainEqual({ code: 1013, reason: over('failedSignInsPerSecond').message });
+  });
+});
+
 describe('a socket', () => {
+  it('may send only a little until it has signed in', async () => {
+    const server = await startServer();
+    const ping = { type: 'ping', payload: { filler: 'x'.repeat(MB) } };
+    const socket = new WebSocket(`${server.url}/graphql`, 'graphql-transport-ws');
+    await once(socket, 'open');
+    socket.send(JSON.stringify(ping));
+    const [code, reason] = await Promise.race([once(socket, 'close'), once(socket, 'message')]);
+    expect([code === 1009, String(reason)]).toEqual([true, over('signInBytes').message]);
+
+    const client = await connect(server);
+    client.say(ping);
+    expect((await client.start('1', '{ __typename }')).type).toBe('next');
+  });
+
   it('is closed when it asks for more and more without reading', async () => {
     const server = await startServer({ limits: { socketBacklogBytes: MB } });
     const client = await connect(server);
