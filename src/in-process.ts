@@ -1,11 +1,12 @@
 import type { Viewer } from './domain/viewer.ts';
+import type { Public } from './public-records.ts';
 import type { Runtime } from './runtime.ts';
 
 type Services = Omit<Runtime['services'], 'graph'>;
 
 type Bound<Service> = {
   readonly [Name in keyof Service]: Service[Name] extends (viewer: Viewer, ...rest: infer Rest) => infer Result
-    ? (...rest: Rest) => Result
+    ? (...rest: Rest) => Public<Result>
     : never;
 };
 

@@ -3,14 +3,13 @@ import type { Host, HostOptions } from './host.ts';
 
 export * from './config/define.ts';
 export { CursorGone, Refusal, type RefusalCode, type RunErrorCode, RunFailure, SetupError } from './domain/errors.ts';
-export type { ThreadEvent } from './domain/events.ts';
 export type { Log } from './domain/log.ts';
-export type { Run, Session, Thread } from './domain/records.ts';
-export type { Scope, Viewer } from './domain/viewer.ts';
+export type { Scope } from './domain/viewer.ts';
 export type { Host, HostOptions } from './host.ts';
 export type { Api } from './in-process.ts';
+export type { Checkpoint, Run, Session, Thread, ThreadEvent, Token, ToolCall, Viewer } from './public-records.ts';
 export type { Authenticate } from './server/sign-in.ts';
-export { ReadFailed, WriteFailed } from './store/database.ts';
+export { CommitUnknown, ReadFailed, WriteFailed } from './store/database.ts';
 
 /** Checks the configuration, opens the database and starts the worker. Rejects with a SetupError. */
 export async function createHost(config?: ConfigInput, options?: HostOptions): Promise<Host> {

@@ -5,7 +5,7 @@ import { VARIABLES } from '../../src/config/load.ts';
 import { schema } from '../../src/schema/index.ts';
 import { send } from '../server/wire.ts';
 import { startServer } from '../support/server.ts';
-import { listConfigKeys, listExports, listFlags, listHost, listMetrics } from './surface.ts';
+import { listConfigKeys, listExports, listFields, listFlags, listHost, listMetrics } from './surface.ts';
 
 /** What the last release had. `npm run baseline` first replaces it with the present. */
 function baseline(name: string, present: string): string {
@@ -31,6 +31,8 @@ describe('this version keeps what the last release promised:', () => {
 
   it('the exports', () => expectKept('exports', listExports()));
 
+  it("the fields of the library's results", () => expectKept('fields', listFields()));
+
   it('the commands and flags', () => expectKept('flags', listFlags()));
 
   it('the variables', () => expectKept('variables', VARIABLES));
@@ -48,5 +50,21 @@ describe('this version keeps what the last release promised:', () => {
       return `GET ${path}: ${signedIn.httpStatus} ${type}, and ${open.httpStatus} with no token`;
     });
     expectKept('routes', await Promise.all(answers));
+  });
+});
+
+describe("the library's types", () => {
+  it('show no field that is there only for the store, the worker or a permission check', () => {
+    const internal = /\.(phase|attempt|savedThrough|revision|resumeHandle|providerData|hash|hidden|isServerAdmin)$/;
+    expect(listFields().filter((field) => internal.test(field))).toEqual([]);
+  });
+
+  it('have every field of a record in the manual', () => {
+    const manual = readFileSync(new URL('../../docs/library.md', import.meta.url), 'utf8').split('\n');
+    const isMissing = (field: string) => {
+      const [, record, name] = /^(Checkpoint|Run|Session|Thread|Token|ToolCall)\.(\w+)$/.exec(field) ?? [];
+      return record && !manual.some((line) => line.startsWith(`| \`${record}\` |`) && line.includes(`\`${name}\``));
+    };
+    expect(listFields().filter(isMissing)).toEqual([]);
   });
 });

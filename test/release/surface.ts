@@ -4,6 +4,7 @@ import type { Command } from 'commander';
 import ts from 'typescript';
 import { z } from 'zod';
 import { createProgram } from '../../src/cli/program.ts';
+import { SHAPES } from '../../src/config/pipeline-agent.ts';
 import { configSchema } from '../../src/config/schema.ts';
 import type { Host } from '../../src/index.ts';
 
@@ -13,21 +14,58 @@ const ROOT = new URL('../../', import.meta.url);
 
 const manifest = JSON.parse(readFileSync(new URL('package.json', ROOT), 'utf8'));
 
-/** Each entry point, and the values and types that it exports. */
-export function listExports(): string[] {
-  const entries = Object.entries<string>(manifest.exports).map(([path, target]) => ({
-    name: path.replace('.', manifest.name),
-    file: target.endsWith('.js') && fileURLToPath(new URL(target.replace('dist', 'src').replace(/js$/, 'ts'), ROOT)),
-  }));
-  const options = { module: ts.ModuleKind.NodeNext, allowImportingTsExtensions: true, noLib: true, types: [] };
-  const program = ts.createProgram(
-    entries.flatMap(({ file }) => file || []),
-    options,
+const ENTRIES = Object.entries<string>(manifest.exports).map(([path, target]) => ({
+  name: path.replace('.', manifest.name),
+  file: target.endsWith('.js') && fileURLToPath(new URL(target.replace('dist', 'src').replace(/js$/, 'ts'), ROOT)),
+}));
+
+let program: ts.Program | undefined;
+
+function compile() {
+  const options = { module: ts.ModuleKind.NodeNext, allowImportingTsExtensions: true, strict: true, types: [] };
+  program ??= ts.createProgram(
+    ENTRIES.flatMap(({ file }) => file || []),
+    { ...options, lib: ['lib.es2024.d.ts'] },
   );
   const checker = program.getTypeChecker();
-  return entries.flatMap(({ name, file }) => {
-    const exported = file ? checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(file)!)!) : [];
-    return [name, ...exported.map((symbol) => `${name} ${symbol.name}`)];
+  const exportsOf = (file: string | false) =>
+    file ? checker.getExportsOfModule(checker.getSymbolAtLocation(program!.getSourceFile(file)!)!) : [];
+  return { checker, exportsOf };
+}
+
+/** Each entry point, and the values and types that it exports. */
+export function listExports(): string[] {
+  const { exportsOf } = compile();
+  return ENTRIES.flatMap(({ name, file }) => [name, ...exportsOf(file).map((symbol) => `${name} ${symbol.name}`)]);
+}
+
+const RECORDS = ['Checkpoint', 'Run', 'Session', 'Thread', 'Token', 'ToolCall'];
+const OTHER_TYPES = ['Api', 'CodeContext', 'DispatchOptions', 'ThreadEvent', 'Viewer'];
+
+/** The fields of what the library hands to users' code, such as `Run.output` and `Api.state.load().version`. */
+export function listFields(): string[] {
+  const { checker, exportsOf } = compile();
+  function fieldsOf(type: ts.Type, path: string): string[] {
+    return checker.getPropertiesOfType(type).flatMap((field) => {
+      const name = `${path}.${field.name}`;
+      return [name, ...(field.name === 'signal' ? [] : walk(checker.getTypeOfSymbol(field), name))];
+    });
+  }
+  function walk(type: ts.Type, path: string): string[] {
+    const name = type.symbol?.name;
+    if (type.isUnion()) return type.aliasSymbol?.name === 'Json' ? [] : type.types.flatMap((form) => walk(form, path));
+    if (!(type.flags & (ts.TypeFlags.Object | ts.TypeFlags.Intersection))) return [];
+    if (RECORDS.includes(name)) return [`${path}: ${name}`];
+    if (/^(Promise|AsyncIterableIterator|(Readonly)?Array)$/.test(name)) {
+      return walk(checker.getTypeArguments(type as ts.TypeReference)[0]!, name === 'Promise' ? path : `${path}[]`);
+    }
+    const [call] = type.getCallSignatures();
+    return call ? walk(call.getReturnType(), `${path}()`) : fieldsOf(type, path);
+  }
+  return exportsOf(ENTRIES[0]!.file).flatMap((symbol) => {
+    const type = () => checker.getDeclaredTypeOfSymbol(symbol);
+    if (RECORDS.includes(symbol.name)) return fieldsOf(type(), symbol.name);
+    return OTHER_TYPES.includes(symbol.name) ? walk(type(), symbol.name) : [];
   });
 }
 
@@ -46,8 +84,8 @@ export function listFlags(command: Command = createProgram(), path = command.nam
 }
 
 /** Each key, and each word that a key takes. A key of one executor or provider type is listed under that type. */
-export function listConfigKeys(): string[] {
-  const root: any = z.toJSONSchema(configSchema, { io: 'input', unrepresentable: 'any' });
+function keysOf(schema: z.ZodType, name: string): string[] {
+  const root: any = z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' });
   function walk(node: any, path: string, refs: string[]): string[] {
     if (typeof node !== 'object') return [];
     if (node.$ref) {
@@ -73,7 +111,12 @@ export function listConfigKeys(): string[] {
       ...walk(node.additionalProperties, `${path}.*`, refs),
     ];
   }
-  return walk(root, '', []);
+  return walk(root, name, []);
 }
+
+export const listConfigKeys = (): string[] => [
+  ...keysOf(configSchema, ''),
+  ...Object.entries(SHAPES).flatMap(([combinator, shape]) => keysOf(shape, `pipeline(${combinator})`)),
+];
 
 export const listMetrics = (text: string): string[] => text.match(/(?<=^# TYPE )threadhost_.*/gm) ?? [];
