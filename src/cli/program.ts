@@ -93,7 +93,9 @@ export function createProgram(): Command {
     .option('--log-level <level>', 'debug, info, warn, error or silent (default: info)')
     .allowExcessArguments()
     .action(async (flags, { args: [word] }: Command) => {
-      if (word !== undefined) program.error(`error: unknown command '${word}'. See: threadhost --help`);
+      const isCommand = program.commands.some((command) => command.name() === word);
+      const problem = isCommand ? `put '${word}' before its flags` : `unknown command '${word}'`;
+      if (word !== undefined) program.error(`error: ${problem}. See: threadhost --help`);
       await (await import('./serve.ts')).serve(flags);
     });
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { callback, seconds } from './values.ts';
+import { isJsonObject } from '../domain/json.ts';
+import { callback, normalizeWord, seconds } from './values.ts';
 
 /** Where each built-in provider looks for its key when its entry names no other place. */
 export const KEY_VARIABLES = {
@@ -27,7 +28,7 @@ export const credentials = {
 
 const idleTimeoutSeconds = seconds.max(FETCH_IDLE_SECONDS).default(FETCH_IDLE_SECONDS);
 
-const provider = z.discriminatedUnion('type', [
+const definition = z.discriminatedUnion('type', [
   z.strictObject({
     type: z.literal('openai-compatible'),
     baseUrl: httpUrl,
@@ -48,7 +49,14 @@ const provider = z.discriminatedUnion('type', [
   }),
 ]);
 
-export type ProviderInput = z.input<typeof provider>;
+export type ProviderInput = z.input<typeof definition>;
+
+const provider = z.preprocess(
+  (value: ProviderInput): unknown =>
+    isJsonObject(value as unknown) ? { ...value, type: normalizeWord(value.type) } : value,
+  definition,
+);
+
 export type Provider = z.output<typeof provider>;
 
 /** The configuration's `providers` section. The built-in ones are there without an entry. */

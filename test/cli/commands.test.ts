@@ -17,6 +17,13 @@ describe('threadhost --help', () => {
   });
 });
 
+describe('a command after its flags', () => {
+  it('is told where it belongs', async () => {
+    const { status, stderr } = await run(['--data-dir', 'here', 'doctor']);
+    expect([status, stderr]).toEqual([1, "error: put 'doctor' before its flags. See: threadhost --help\n"]);
+  });
+});
+
 describe('threadhost init', () => {
   it('writes a configuration that serves and can be talked to, and never overwrites one', async () => {
     const cwd = temporaryFolder();

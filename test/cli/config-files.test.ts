@@ -71,6 +71,12 @@ describe('a configuration file', () => {
     expect({ ...quoted.config, dataDir: '' }).toEqual({ ...clean.config, dataDir: '' });
   });
 
+  it("may spell a provider's type as any other word", async () => {
+    const providers = { local: { type: 'OpenAI_Compatible', baseUrl: 'http://127.0.0.1/v1' }, gpt: { type: 'OpenAI' } };
+    const { config } = await loadJson({ providers });
+    expect(config.providers).toMatchObject({ local: { type: 'openai-compatible' }, gpt: { type: 'openai' } });
+  });
+
   it('is not needed for the demo', async () => {
     const { config, file, folder } = await load({});
     expect(file).toBeUndefined();
