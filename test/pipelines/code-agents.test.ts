@@ -58,6 +58,7 @@ describe("a code agent's answer", () => {
     [new Error('It broke.'), { code: 'AGENT', message: 'It broke.' }],
     ['Just text', { code: 'AGENT', message: 'Just text' }],
     [new RunFailure('RATE_LIMITED', 'Busy.'), { code: 'RATE_LIMITED', message: 'Busy.' }],
+    [new RunFailure('BUSY' as never, 'Later.'), { code: 'AGENT', message: 'BUSY is no code of a RunFailure: Later.' }],
   ])('is kept when it then throws %s', async (thrown, error) => {
     const { ask } = await startCode(({ write }) => {
       write('So far');

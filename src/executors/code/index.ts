@@ -2,7 +2,7 @@ import type { AgentOf } from '../../config/agents.ts';
 import type { CodeContext } from '../../config/run-context.ts';
 import { checkValue, type ValueSchema } from '../../config/value-schema.ts';
 import { textOf } from '../../domain/conversation.ts';
-import { RunFailure } from '../../domain/errors.ts';
+import { RUN_ERROR_CODES, RunFailure } from '../../domain/errors.ts';
 import { asText, type Json } from '../../domain/json.ts';
 import type { Execution, Executor } from '../executor.ts';
 import { createRunContext } from './run-context.ts';
@@ -49,6 +49,10 @@ async function execute(execution: Execution<AgentOf<'code'>>): Promise<void> {
     const returned = await run(context);
     if (outputSchema) answerWith(execution, await validated(outputSchema, returned), streamed);
     else if (returned !== undefined) answerWith(execution, toJson(returned), streamed);
+  } catch (error) {
+    // JavaScript can give any code, and one that the schema lacks would make the run unreadable for good.
+    if (!(error instanceof RunFailure) || RUN_ERROR_CODES.includes(error.code)) throw error;
+    throw new RunFailure('AGENT', `${error.code} is no code of a RunFailure: ${error.message}`);
   } finally {
     isOver = true;
   }
