@@ -42,6 +42,11 @@ export class DatabaseUnavailable extends WriteFailed {
   override readonly name = 'DatabaseUnavailable';
 }
 
+/** Nothing was committed, and the same write never will be: a value in it is more than the database can hold. */
+export class WriteRejected extends Error {
+  override readonly name = 'WriteRejected';
+}
+
 /** The database stayed out of reach for as long as a read waits. Writes before it may well be committed. */
 export class ReadFailed extends Error {
   override readonly name = 'ReadFailed';

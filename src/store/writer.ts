@@ -5,7 +5,14 @@ import { type Commit, toCommit } from '../domain/rules/commit.ts';
 import { Draft, emptyHead, type Head } from '../domain/rules/draft.ts';
 import type { Policy } from '../domain/rules/policy.ts';
 import { type NewThread, newThread } from '../domain/rules/threads.ts';
-import { type Database, DatabaseUnavailable, type Transaction, WriteFailed } from './database.ts';
+import {
+  CommitUnknown,
+  type Database,
+  DatabaseUnavailable,
+  type Transaction,
+  WriteFailed,
+  WriteRejected,
+} from './database.ts';
 import type { Heads } from './heads.ts';
 import { writeCommits } from './write-commits.ts';
 
@@ -46,6 +53,12 @@ function byThread(commands: readonly Command[]): Map<string, Command[]> {
   }
   return groups;
 }
+
+/** Callers repeat a write that failed, so one that may have been committed, or never can be, keeps its own name. */
+const toWriteError = (cause: unknown): Error =>
+  cause instanceof WriteFailed || cause instanceof CommitUnknown || cause instanceof WriteRejected
+    ? cause
+    : new WriteFailed(messageOf(cause), { cause });
 
 /** Applies commands to their threads, and commits all that are pending in one transaction. */
 export class Writer {
@@ -96,8 +109,8 @@ export class Writer {
     try {
       commits = await this.database.transaction((transaction) => this.#write(transaction, batch, replies));
     } catch (cause) {
-      if (batch.length === 1 || cause instanceof DatabaseUnavailable) {
-        const error = cause instanceof WriteFailed ? cause : new WriteFailed(messageOf(cause), { cause });
+      if (batch.length === 1 || cause instanceof DatabaseUnavailable || cause instanceof CommitUnknown) {
+        const error = toWriteError(cause);
         for (const command of batch) command.reject(error);
         return;
       }

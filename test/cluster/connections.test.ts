@@ -39,6 +39,27 @@ describe('a connection that breaks at COMMIT', () => {
     expect((await server.saveState({ threadId, set: { next: 2 } })).checkpoint.values).toEqual({ next: 2 });
   });
 
+  it('is not called unwritten if the server stops before it can ask', async () => {
+    const cluster = newCluster();
+    const relay = await relayTo(cluster.databaseUrl);
+    const [cutOff, other] = await Promise.all([cluster.start('api', { databaseUrl: relay.url }), cluster.start('api')]);
+    const threadIds = [(await other.createThread({})).thread.id, (await other.createThread({})).thread.id];
+    // The host now knows both threads, so their next writes share a commit.
+    const saveAll = (key: string) =>
+      threadIds.map((threadId) => cutOff.host.state.save({ threadId, set: { [key]: 1 } }));
+    await Promise.all(saveAll('first'));
+
+    const broken = relay.breakNextCommit('unanswered', 'fateful');
+    const saves = Promise.allSettled(saveAll('fateful'));
+    await broken;
+    const restore = relay.block();
+    await cutOff.stop();
+    restore();
+
+    expect(await saves).toMatchObject(threadIds.map(() => ({ reason: { name: 'CommitUnknown' } })));
+    for (const id of threadIds) expect((await other.thread(id)).state?.values).toEqual({ first: 1, fateful: 1 });
+  });
+
   it.each(['lost', 'unanswered', 'late'] as const)(
     "neither drops nor doubles a worker's text that was %s",
     async (fate) => {

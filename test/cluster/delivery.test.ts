@@ -1,6 +1,8 @@
+import { randomBytes } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
 import { schemaOf } from '../support/database.ts';
 import { queryPostgres } from '../support/postgres-cluster.ts';
+import { startScriptedModel } from '../support/scripted-model.ts';
 import { spawnServer } from '../support/server.ts';
 import { heldAgent, newCluster, type Server } from './cluster.ts';
 
@@ -106,6 +108,25 @@ describe('a rolling restart', () => {
     expect(await api.finished(ended.id)).toMatchObject({ error: { code: 'INTERRUPTED' } });
     expect(unsafe.calls).toHaveLength(1);
   });
+});
+
+it('a run whose output PostgreSQL can never take is ended, and frees its thread', async () => {
+  const tooLongToIndex = randomBytes(4000).toString('hex');
+  const model = await startScriptedModel(({ index }) =>
+    index === 0 ? { model: tooLongToIndex, pieces: ['Hi'] } : 'Hi',
+  );
+  const cluster = newCluster({
+    providers: { local: model.provider() },
+    agents: { talker: { executor: 'model', model: 'local/m' } },
+  });
+  const server = await cluster.start('all');
+
+  const { session, run } = await server.spawnSession({ agent: 'talker', prompt: 'Go' });
+  const next = await server.querySession({ sessionId: session.id, prompt: 'Again', wait: true });
+  expect(next.run).toMatchObject({ status: 'COMPLETED' });
+  // It is judged as after a crash, so it is tried again unless its text had been committed.
+  expect((await server.run(run.id)).status).toMatch(/^(COMPLETED|FAILED)$/);
+  expect(server.errors.splice(0)).toContainEqual([expect.anything(), expect.stringMatching(/^A run cannot be/)]);
 });
 
 it("a frozen worker's task goes to another, and nothing that it writes after thawing counts", async () => {

@@ -16,6 +16,8 @@ export async function startRelay(databaseUrl: string) {
   let tripwire: { text: string; tripped(): void } | undefined;
 
   function breakCommit(client: Socket, database: Socket, chunk: Buffer, fate: CommitFate) {
+    // A cut must not change the commit's fate.
+    sockets.delete(database);
     database.unpipe(client).resume();
     client.removeAllListeners('close').destroy();
     if (fate === 'lost') database.destroy();

@@ -8,6 +8,10 @@ const OUTAGE_CODES = /^(08|53|57P|58|25P03|25006)/;
 export const isOutage = (failure: unknown): boolean =>
   !(failure instanceof pg.DatabaseError) || OUTAGE_CODES.test(failure.code ?? '');
 
+/** A value that does not fit its column, or its index. */
+export const isBadValue = (failure: unknown): boolean =>
+  failure instanceof pg.DatabaseError && /^(22|54)/.test(failure.code ?? '');
+
 /** A name with several addresses fails with one error for each, and no message of its own. */
 export const reasonOf = (error: unknown): string =>
   messageOf(error instanceof AggregateError ? error.errors[0] : error);

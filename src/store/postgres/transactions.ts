@@ -2,9 +2,16 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import pg from 'pg';
-import { CommitUnknown, type Database, DatabaseUnavailable, ReadFailed, type Transaction } from '../database.ts';
+import {
+  CommitUnknown,
+  type Database,
+  DatabaseUnavailable,
+  ReadFailed,
+  type Transaction,
+  WriteRejected,
+} from '../database.ts';
 import type { Address } from './address.ts';
-import { isOutage, reasonOf } from './outages.ts';
+import { isBadValue, isOutage, reasonOf } from './outages.ts';
 import { Statements } from './statements.ts';
 
 /**
@@ -19,7 +26,11 @@ const ASK_AGAIN_MS = 200;
 const ignore = () => {};
 const unavailable = (cause: unknown) =>
   new DatabaseUnavailable(`PostgreSQL takes no writes: ${reasonOf(cause)}`, { cause });
-const explain = (failure: unknown) => (isOutage(failure) ? unavailable(failure) : failure);
+
+function explain(cause: unknown): unknown {
+  if (isOutage(cause)) return unavailable(cause);
+  return isBadValue(cause) ? new WriteRejected(reasonOf(cause), { cause }) : cause;
+}
 
 /** A process's writes, one transaction at a time. They skip Prisma, which would wait for each statement in turn. */
 export class Transactions {
