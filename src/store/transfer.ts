@@ -1,5 +1,4 @@
 import Sqlite from 'better-sqlite3';
-import { isCodingExecutor } from '../domain/agent.ts';
 import { SetupError } from '../domain/errors.ts';
 import { type Database, quote, type TableShape, type Transaction } from './database.ts';
 import type { Cell, Row } from './rows.ts';
@@ -48,10 +47,10 @@ function* pagesOf(source: Sqlite.Database, { name, key }: TableShape): Generator
   if (page.length > 0) yield page;
 }
 
-/** A coding session's folder and its agent's memory are in the data folder, so only that folder's worker can go on with it. */
+/** A session's folder, and its coding agents' memory, are on this machine, so only its worker can go on with them. */
 function pinned(row: Row, workerId: string): Row {
   const session = sessions.fromRow(row);
-  return isCodingExecutor(session.executorType) ? sessions.toRow({ ...session, workerId }) : row;
+  return session.workingDir === null ? row : sessions.toRow({ ...session, workerId });
 }
 
 /** The two drivers give the same value different types. */

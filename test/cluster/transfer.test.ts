@@ -35,7 +35,7 @@ describe('threadhost transfer', () => {
     expect((await moved.thread(large)).state?.values).toEqual(set);
   });
 
-  it('leaves a coding session with the data folder that it came from', async () => {
+  it.each(['coder', 'echo'])('leaves the folder of a session of %s with the worker that has it', async (agent) => {
     const { workspaceRoot, scriptedAgent } = setScene();
     const config = (WORKER: string) => ({
       coding: { workspaceRoot },
@@ -43,15 +43,22 @@ describe('threadhost transfer', () => {
     });
     const prompt = steps({ shell: 'printf %s "$WORKER"' });
     const old = await startServer({ ...config('old'), ...ON_SQLITE });
-    const { session } = await old.spawnSession({ agent: 'coder', prompt, wait: true });
+    const { session } = await old.spawnSession({ agent, workingDir: 'project', prompt, wait: true });
     await old.stop();
     const cluster = newCluster();
     await transfer(old, cluster.databaseUrl);
 
     const stranger = await cluster.start('all', config('stranger'));
+    const { task } = await stranger.dispatchTask({
+      threadId: session.thread.id,
+      name: 'job',
+      agent: 'coder',
+      input: prompt,
+    });
     const { run } = await stranger.querySession({ sessionId: session.id, prompt });
     await cluster.start('worker', { ...config('heir'), dataDir: old.config.dataDir });
-    expect(await stranger.finished(run.id)).toMatchObject({ output: 'heir' });
+    expect(await stranger.finished(task.run.id)).toMatchObject({ output: 'heir' });
+    expect(await stranger.finished(run.id)).toMatchObject({ output: agent === 'coder' ? 'heir' : prompt });
   });
 
   it('refuses a live source, and a target that has data', async () => {
