@@ -23,7 +23,7 @@ export interface AuditedRun {
   cost: { usd: string | null } | null;
 }
 
-function auditRun(run: AuditedRun, { events }: Diary, marks: readonly string[]) {
+function auditRun(run: AuditedRun, { events, denied }: Diary, marks: readonly string[]) {
   const about = JSON.stringify(run);
   const closings = events.filter(({ runId, runStatus }) => runId === run.id && isFinal(runStatus));
   assert.deepEqual(
@@ -35,8 +35,10 @@ function auditRun(run: AuditedRun, { events }: Diary, marks: readonly string[]) 
 
   const marked = marks.filter((id) => id === run.id).length;
   assert.ok(marked <= 1, `A side effect was repeated: ${about}`);
+  if (denied.has(run.id)) assert.equal(marked, 0, `A denied tool was run: ${about}`);
   if (run.status !== 'COMPLETED') return;
-  if (run.agentName === 'marker' || run.prompt?.startsWith('mark ')) assert.equal(marked, 1, about);
+  const wasAllowed = run.prompt?.startsWith('mark_if_allowed ') && !denied.has(run.id);
+  if (run.agentName === 'marker' || run.prompt?.startsWith('mark ') || wasAllowed) assert.equal(marked, 1, about);
   if (run.agentName !== 'assistant' && run.agentName !== 'checker') return;
   assert.equal(run.output, ANSWER, about);
   assert.ok(Number(run.cost?.usd) > 0, `Spend was lost: ${about}`);

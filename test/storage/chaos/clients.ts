@@ -46,7 +46,8 @@ export class Clients {
         .then((response) => response.json())
         .catch(() => undefined);
       if (answer && !answer.errors) return Object.values(answer.data)[0] as any;
-      assert.doesNotMatch(answer?.errors[0].extensions?.code ?? '', /^GRAPHQL_|^BAD_/, JSON.stringify(answer));
+      for (const error of answer?.errors ?? [])
+        assert.equal(error.extensions?.code, 'UNAVAILABLE', JSON.stringify(answer));
       this.repeatedRequests += 1;
     }
   }

@@ -14,6 +14,8 @@ export interface Diary {
   /** The prompt of each acknowledged run. */
   readonly runs: Map<string, string>;
   readonly state: Record<string, string>;
+  /** The runs whose tool call was denied. */
+  readonly denied: Set<string | null>;
   readonly events: SeenEvent[];
 }
 
@@ -51,13 +53,14 @@ export async function converse(clients: Clients, dice: Dice, name: string): Prom
   const first = { agent: 'assistant', prompt: name, idempotencyKey: name };
   const { session, run } = await mutate('spawnSession', first, 'session { id } run { id threadId }');
   const { threadId } = run;
-  const diary: Diary = { threadId, runs: new Map([[run.id, name]]), state: {}, events: [] };
+  const diary: Diary = { threadId, runs: new Map([[run.id, name]]), state: {}, denied: new Set(), events: [] };
   const answers: Promise<unknown>[] = [];
 
   const unsubscribe = clients.follow(threadId, (event) => {
     diary.events.push(event);
     if (event.toolCallStatus !== 'AWAITING_INPUT') return;
     const input = { toolCallId: event.toolCall?.id, decision: event.sequence % 4 ? 'ALLOW' : 'DENY' };
+    if (input.decision === 'DENY') diary.denied.add(event.runId);
     const answer = mutate('answerApproval', input, '', 'CONFLICT');
     answer.catch(() => {});
     answers.push(answer);
