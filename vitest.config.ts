@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 import { hasChromium, hasPostgres, requires } from './test/support/requirements.ts';
 
@@ -19,6 +20,13 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.{ts,tsx}'],
     setupFiles: ['test/support/fresh-home.ts'],
+    // Loading the server anew for each file would take as long as the tests do.
+    isolate: false,
+    restoreMocks: true,
+    unstubEnvs: true,
+    unstubGlobals: true,
+    // Many tests wait for a heartbeat or a program, so one worker more than there are cores.
+    maxWorkers: Math.min(availableParallelism() + 1, 8),
     testTimeout: 60_000,
     hookTimeout: 120_000,
     projects: [

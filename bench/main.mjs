@@ -7,6 +7,7 @@ import { judge } from './targets.mjs';
 import { measureFailover, measurePostgres } from './workloads/cluster.mjs';
 import { measureDisk } from './workloads/disk.mjs';
 import { measureSoak, measureStorage } from './workloads/growth.mjs';
+import { measureSizes } from './workloads/sizes.mjs';
 import { measurePaced, measureReplay, measureTasks } from './workloads/streams.mjs';
 import { measureFanOut, measureIdleSubscriptions } from './workloads/subscribers.mjs';
 import { measureTurns } from './workloads/turns.mjs';
@@ -31,6 +32,7 @@ const WORKLOADS = {
   paced: measurePaced,
   tasks: measureTasks,
   replay: measureReplay,
+  sizes: measureSizes,
   postgres: measurePostgres,
   failover: measureFailover,
   ledger: async ({ quick }) => (await import('./ledger.ts')).measureLedger(quick ? { runs: 20_000 } : {}),

@@ -33,6 +33,11 @@ const TARGETS = [
   ],
   ['Replay, for ten times the events', atMost(11), ({ replay }) => replay.wholeMs / replay.tenthMs],
   ['Live streams during it, p99 ms', atMost(250), ({ replay }) => replay.liveDelayMs.p99],
+  [
+    'CPU for ten times the size, worst case',
+    atMost(11),
+    ({ sizes }) => Math.max(...Object.values(sizes).map(({ cpuRatio }) => cpuRatio)),
+  ],
   ["A killed worker's task, seconds", atMost(20), ({ failover }) => failover.worstTakeoverMs / 1000],
   ['A cancel across processes, p99 ms', atMost(1000), ({ failover }) => failover.cancelMs.p99],
   ['A page of a million runs, times a thousand', atMost(3), ({ ledger }) => ledger.worstPageRatio],

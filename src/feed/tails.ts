@@ -2,7 +2,8 @@ import { LRUCache } from 'lru-cache';
 import type { ThreadEvent } from '../domain/events.ts';
 import { weightOf } from '../store/weights.ts';
 
-const TAIL_LENGTH = 256;
+/** Short, so that the tails of a thousand streams fit, and their events die young. */
+const TAIL_LENGTH = 32;
 
 interface Tail {
   readonly events: ThreadEvent[];

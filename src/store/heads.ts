@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { STILL_CURRENT } from '../domain/records.ts';
 import type { Commit } from '../domain/rules/commit.ts';
 import type { Head } from '../domain/rules/draft.ts';
+import { inChunks } from './chunks.ts';
 import type { Database, Transaction } from './database.ts';
 import { catchUpMessages, catchUpRuns } from './streamed.ts';
 import * as tables from './tables.ts';
@@ -36,7 +37,8 @@ export class Heads {
       else stale.push(id);
     }
     if (stale.length === 0) return heads;
-    const read = await this.#read(stale);
+    const read: Head[] = [];
+    for (const ids of inChunks(stale)) read.push(...(await this.#read(ids)));
     // The reads agree with each other only if the locks lasted, and this fails if they did not.
     if (revisions) await transaction.query('SELECT 1');
     for (const head of read) {

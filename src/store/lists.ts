@@ -45,7 +45,12 @@ export function createLists(database: Database) {
     },
 
     runsOfThreads: (viewer: Viewer, threadIds: readonly string[], page: PageRequest): Promise<Page<Run>[]> =>
-      readPages(database, RUNS, threadIds.map((threadId) => runsMatching(viewer, { threadId })), page),
+      readPages(
+        database,
+        RUNS,
+        threadIds.map((threadId) => runsMatching(viewer, { threadId })),
+        page,
+      ),
 
     runsOfSessions(viewer: Viewer, sessions: readonly Session[], page: PageRequest): Promise<Page<Run>[]> {
       const ofSession = ({ id, threadId }: Session) =>

@@ -114,6 +114,8 @@ export async function openSqlite(dataDir: string, { exclusive }: { exclusive: bo
     connection.pragma('journal_mode = WAL');
     // With WAL alone SQLite hardly syncs, and a power cut would lose acknowledged writes.
     connection.pragma('synchronous = FULL');
+    // Busy threads dirty the same pages in every commit, and a longer log copies each of them less often.
+    connection.pragma('wal_autocheckpoint = 8000');
     connection.pragma('busy_timeout = 0');
     const transaction = transactionsOn(connection);
     const runScript = async (sql: string) => connection.exec(sql);

@@ -42,7 +42,7 @@ interface Command extends ThreadScope {
 /** What to tell each caller, once the batch is durable. */
 type Replies = Map<Command, () => void>;
 
-const MAX_BATCH = 500;
+const MAX_BATCH = 2000;
 
 function byThread(commands: readonly Command[]): Map<string, Command[]> {
   const groups = new Map<string, Command[]>();

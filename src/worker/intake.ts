@@ -7,7 +7,7 @@ import { isAmount } from '../domain/money.ts';
 import type { Output, ToolRequest } from '../domain/output.ts';
 import type { Run } from '../domain/records.ts';
 import type { Report } from '../domain/rules/outputs.ts';
-import { byteLength, shorten } from '../domain/sizes.ts';
+import { byteLength, MAX_NAME_LENGTH, shorten } from '../domain/sizes.ts';
 import { withoutSecrets } from './secrets.ts';
 
 type TextOutput = Extract<Output, { type: 'text' | 'reasoning' }>;
@@ -71,7 +71,8 @@ export class Intake {
       }
       case 'usage': {
         const reportedUsd = isAmount(output.reportedUsd ?? '') ? output.reportedUsd : undefined;
-        const spend = { ...output, usage: output.usage && plausible(output.usage), reportedUsd };
+        const modelId = output.modelId && shorten(output.modelId, MAX_NAME_LENGTH);
+        const spend = { ...output, modelId, usage: output.usage && plausible(output.usage), reportedUsd };
         return { type: 'charge', charge: priceSpend(this.config, spend) };
       }
       case 'failed-try':

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
 import { schemaOf } from '../support/database.ts';
 import { queryPostgres } from '../support/postgres-cluster.ts';
@@ -111,15 +110,16 @@ describe('a rolling restart', () => {
 });
 
 it('a run whose output PostgreSQL can never take is ended, and frees its thread', async () => {
-  const tooLongToIndex = randomBytes(4000).toString('hex');
   const model = await startScriptedModel(({ index }) =>
-    index === 0 ? { model: tooLongToIndex, pieces: ['Hi'] } : 'Hi',
+    index === 0 ? { model: 'a-name-that-is-too-long', pieces: ['Hi'] } : 'Hi',
   );
   const cluster = newCluster({
     providers: { local: model.provider() },
     agents: { talker: { executor: 'model', model: 'local/m' } },
   });
   const server = await cluster.start('all');
+  const { databaseUrl } = cluster;
+  await queryPostgres(databaseUrl, `ALTER TABLE ${schemaOf(databaseUrl)}."Run" ALTER "modelId" TYPE varchar(10)`);
 
   const { session, run } = await server.spawnSession({ agent: 'talker', prompt: 'Go' });
   const next = await server.querySession({ sessionId: session.id, prompt: 'Again', wait: true });

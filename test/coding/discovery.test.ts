@@ -1,5 +1,5 @@
 import * as fs from 'node:fs';
-import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { afterAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { AGENT_PACKAGES } from '../../src/config/installed-agents.ts';
 import { DiscoverCodingAgentsDocument } from '../generated/graphql.ts';
 import { serveScriptedAgent } from './scripted-server.ts';
@@ -7,6 +7,13 @@ import { openSession } from './session.ts';
 
 // The project's own install has every agent, so a package is hidden to see what a user without it sees.
 const hidden = vi.hoisted(() => new Set<string>());
+// Test files share their modules, so this one takes a set of its own.
+vi.hoisted(() => vi.resetModules());
+afterAll(() => {
+  vi.doUnmock('node:fs');
+  vi.resetModules();
+});
+
 vi.mock('node:fs', async (original) => {
   const real = await original<typeof fs>();
   const existsSync = (path: string) => ![...hidden].some((name) => path.includes(name)) && real.existsSync(path);

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
 import { conversationOf, openSession, stateOf, wait, withModel } from './fixture.ts';
 
@@ -58,4 +59,10 @@ describe.each(Object.entries(TEXTS))('%s', (_, text: any) => {
       threads: { nodes: [{ id: threadId }] },
     });
   });
+});
+
+it("a model's name of any length is cut to what an index can hold", async () => {
+  const { server } = await withModel(() => ({ model: randomBytes(4000).toString('hex'), pieces: ['Hi'] }));
+  const run = await (await openSession(server)).ask('Hi', wait);
+  expect(run).toMatchObject({ status: 'COMPLETED', modelId: { length: 200 }, cost: { complete: true } });
 });

@@ -29,6 +29,7 @@ describe.runIf(hasChromium)('GraphiQL', () => {
     const threadId = /thr_\w+/.exec(await shown())![0];
 
     await openTab('Subscribe');
+    await page.getByText('Step 2 of 3').waitFor();
     await page.locator('.graphiql-editor-tool').getByText('threadId').click();
     await page.keyboard.press('End');
     for (const key of Array(3).fill('ArrowLeft')) await page.keyboard.press(key);
@@ -41,7 +42,15 @@ describe.runIf(hasChromium)('GraphiQL', () => {
     await result().toMatch(/compliance_check:result.*GitHub/i);
 
     await openTab('Read');
-    await play();
-    await result().toMatch(/"ASSISTANT", "text": "Hello, Threadhost".*compliance_check:result/);
+    // GraphiQL keeps the last tab's operation for a moment, and gives no sign when it has let go of it.
+    await expect
+      .poll(
+        () =>
+          play()
+            .then(() => page.locator('.graphiql-spinner').waitFor({ state: 'detached' }))
+            .then(shown),
+        { timeout: PATIENCE_MS, interval: 1000 },
+      )
+      .toMatch(/"ASSISTANT", "text": "Hello, Threadhost".*compliance_check:result/);
   });
 });

@@ -1,4 +1,4 @@
-import { describe, expect, it, vi } from 'vitest';
+import { afterAll, describe, expect, it, vi } from 'vitest';
 import type { Database, Transaction } from '../../src/store/database.ts';
 import { dialect } from '../support/database.ts';
 import { checkInvariants } from '../support/invariants.ts';
@@ -9,6 +9,13 @@ type Fault = (transaction: Transaction) => Promise<unknown>;
 
 /** Runs before each statement that writes, and before each COMMIT. */
 const tap = vi.hoisted(() => ({ beforeWrite: (async () => {}) as Fault, database: undefined as Database | undefined }));
+
+// Test files share their modules, so this one takes a set of its own.
+vi.hoisted(() => vi.resetModules());
+afterAll(() => {
+  vi.doUnmock('../../src/store/open.ts');
+  vi.resetModules();
+});
 
 vi.mock('../../src/store/open.ts', async (original) => {
   const { openDatabase } = await original<typeof import('../../src/store/open.ts')>();

@@ -1,4 +1,5 @@
-import { APICallError, type LanguageModelV3CallOptions } from '@ai-sdk/provider';
+import { APICallError, type LanguageModelV3, type LanguageModelV3CallOptions } from '@ai-sdk/provider';
+import { LRUCache } from 'lru-cache';
 import { splitModelId } from '../../../config/providers.ts';
 import { messageOf, RunFailure } from '../../../domain/errors.ts';
 import { ModelFailure, parseBody, providerFailure, silence, transportFailure } from '../failures.ts';
@@ -40,6 +41,8 @@ function failureOf(error: unknown, hasResponse: boolean): RunFailure {
 export async function createSdkClient(provider: SdkProvider, apiKey: string | undefined): Promise<ModelClient> {
   const dialect = await loadDialect(provider, apiKey);
   const idleSeconds = provider.idleTimeoutSeconds;
+  // A model builds and compiles its schemas as it is made, which costs as much as a short answer.
+  const models = new LRUCache<string, LanguageModelV3>({ max: 100, memoMethod: (name) => dialect.model(name) });
 
   return {
     async call(modelId, request, onOutput) {
@@ -49,7 +52,7 @@ export async function createSdkClient(provider: SdkProvider, apiKey: string | un
       request.signal.addEventListener('abort', hangUp);
       let hasResponse = false;
       try {
-        const model = dialect.model(splitModelId(modelId).modelName);
+        const model = models.memo(splitModelId(modelId).modelName);
         if (model?.specificationVersion !== 'v3') {
           throw new RunFailure('EXECUTOR_UNAVAILABLE', `${modelId}: Expected a language model of AI SDK 6.`);
         }
