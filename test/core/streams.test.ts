@@ -1,7 +1,16 @@
-import { describe, expect, it } from 'vitest';
-import { FollowActivityDocument, FollowRunDocument, FollowStateDocument } from '../generated/graphql.ts';
+import { print } from 'graphql';
+import { createClient } from 'graphql-ws';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { WebSocket } from 'ws';
+import {
+  FollowActivityDocument,
+  FollowRunDocument,
+  FollowStateDocument,
+  FollowThreadDocument,
+} from '../generated/graphql.ts';
 import { TRANSPORTS } from '../support/client.ts';
 import { gate } from '../support/scripted-model.ts';
+import { Stream } from '../support/stream.ts';
 import { openSession, streamedText, wait, withModel } from './fixture.ts';
 
 const countFrom = (first: number, length: number) => Array.from({ length }, (_, at) => first + at);
@@ -92,6 +101,33 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
       { extensions: { code: 'INVALID_INPUT' } },
     ]);
   });
+});
+
+it('the stock graphql-ws client reconnects with its first `after`, and text placed by offset comes out right', async () => {
+  const held = gate();
+  const { server } = await withModel(() => ['One, ', held, 'two']);
+  const { threadId, ask } = await openSession(server);
+  const sockets: any[] = [];
+  const client = createClient({
+    url: `${server.url}/graphql`,
+    webSocketImpl: WebSocket,
+    connectionParams: { token: server.token },
+    retryWait: async () => {},
+    on: { connected: (socket) => sockets.push(socket) },
+  });
+  onTestFinished(() => client.dispose());
+  const payload = { query: print(FollowThreadDocument), variables: { threadId, after: 0 } };
+  const events = new Stream<any>((sink) => client.subscribe<object>(payload, sink));
+  await ask('Count');
+  await events.find({ text: 'One, ' });
+  sockets[0].terminate();
+  held.open();
+  await events.find({ runStatus: 'COMPLETED' });
+
+  const deltas = events.items.filter(({ __typename }) => __typename === 'TextDelta');
+  expect(streamedText(deltas)).toBe('One, One, two');
+  const place = (known: string, { offset, text }: any) => known + text.slice(known.length - offset);
+  expect(deltas.reduce(place, '')).toBe('One, two');
 });
 
 describe('the event log', () => {
