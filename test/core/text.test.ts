@@ -64,5 +64,6 @@ describe.each(Object.entries(TEXTS))('%s', (_, text: any) => {
 it("a model's name of any length is cut to what an index can hold", async () => {
   const { server } = await withModel(() => ({ model: randomBytes(4000).toString('hex'), pieces: ['Hi'] }));
   const run = await (await openSession(server)).ask('Hi', wait);
-  expect(run).toMatchObject({ status: 'COMPLETED', modelId: { length: 200 }, cost: { complete: true } });
+  expect(run).toMatchObject({ status: 'COMPLETED', cost: { complete: true } });
+  expect(run.modelId).toHaveLength(200);
 });
