@@ -25,7 +25,8 @@ const TARGETS = [
   ['Reading the state, turn 2,000 over turn 20', atMost(2), ({ storage }) => storage.stateReadRatio],
   ['Fan-out CPU, times raw ws', atMost(3), ({ fanOut }) => fanOut.ratio],
   ['An idle subscription, kB', atMost(30), ({ idle }) => idle.kilobytesEach],
-  ['500 paced streams, p99 ms', atMost(250), ({ paced }) => paced[500].p99],
+  ['500 paced streams, p99 ms', atMost(250), ({ paced }) => paced[500].delayMs.p99],
+  ['  of which flowed at once', atLeast(500), ({ paced }) => paced[500].mostAtOnce],
   [
     "A task's result, share of the first token",
     atMost(1),

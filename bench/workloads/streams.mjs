@@ -8,33 +8,40 @@ import { treeUsage } from '../harness/usage.mjs';
 const RAMP_MS = 2000;
 const TASKS = 'subscription ($threadId: ID!) { taskUpdates(threadId: $threadId) { value } }';
 
-/** Resolves with each chunk's delay. The streams start over two seconds, each on a socket that is open already. */
+/**
+ * The streams start over two seconds, each with a socket that is open already. A server that is slow to start them
+ * has fewer at once, and so shorter delays, which is why `mostAtOnce` and the wait for the first chunk are given too.
+ */
 export async function pacedStreams(api, count, seconds) {
   const clients = await repeat({ count, lanes: 16 }, async () => {
     const socket = api.openSocket();
     await follow(socket, '{ __typename }', {}, () => false);
     return { socket, session: await api.spawn('paced') };
   });
-  const delays = [];
-  const onText = (text) => {
-    const now = clockMs();
-    for (const sent of text.trim().split(' ')) delays.push(now - Number(sent));
-  };
+  const [delays, waits, flowing] = [[], [], new Set()];
+  let mostAtOnce = 0;
   await Promise.all(
     clients.map(async ({ socket, session }, at) => {
       await sleep((at * RAMP_MS) / count);
-      await streamAnswer(api, socket, session, String(seconds), onText);
+      const askedAt = clockMs();
+      await streamAnswer(api, socket, session, String(seconds), (text) => {
+        const now = clockMs();
+        if (!flowing.has(at)) waits.push(now - askedAt);
+        mostAtOnce = Math.max(mostAtOnce, flowing.add(at).size);
+        for (const sent of text.trim().split(' ')) delays.push(now - Number(sent));
+      });
+      flowing.delete(at);
     }),
   );
   if (delays.length !== count * seconds * 20) throw new Error(`${delays.length} chunks arrived, which is not all.`);
-  return delays;
+  return { mostAtOnce, delayMs: spread(delays), firstChunkMs: spread(waits) };
 }
 
 export async function measurePaced(bench) {
   const { api } = await bench.threadhost();
   await pacedStreams(api, 100, 2);
   const results = {};
-  for (const count of [500, 1000]) results[count] = spread(await pacedStreams(api, count, bench.quick ? 4 : 15));
+  for (const count of [250, 500, 1000]) results[count] = await pacedStreams(api, count, bench.quick ? 4 : 15);
   return results;
 }
 
@@ -76,5 +83,5 @@ export async function measureReplay(bench) {
   const sampler = setInterval(() => rss.push(treeUsage(server.pid).rssMiB), 200);
   const [tenthMs, wholeMs] = [await replay(events / 10), await replay(events)];
   clearInterval(sampler);
-  return { events, tenthMs, wholeMs, rssGrowthMiB: Math.max(...rss) - rss[0], liveDelayMs: spread(await live) };
+  return { events, tenthMs, wholeMs, rssGrowthMiB: Math.max(...rss) - rss[0], liveDelayMs: (await live).delayMs };
 }
