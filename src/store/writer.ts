@@ -5,6 +5,7 @@ import { type Commit, toCommit } from '../domain/rules/commit.ts';
 import { Draft, emptyHead, type Head } from '../domain/rules/draft.ts';
 import type { Policy } from '../domain/rules/policy.ts';
 import { type NewThread, newThread } from '../domain/rules/threads.ts';
+import { Arrivals } from './arrivals.ts';
 import {
   CommitUnknown,
   type Database,
@@ -63,6 +64,7 @@ const toWriteError = (cause: unknown): Error =>
 /** Applies commands to their threads, and commits all that are pending in one transaction. */
 export class Writer {
   readonly #pending: Command[] = [];
+  readonly #arrivals = new Arrivals();
   #draining: Promise<void> | null = null;
 
   constructor(
@@ -95,8 +97,8 @@ export class Writer {
 
   async #drain(): Promise<void> {
     while (this.#pending.length > 0) {
-      // Whatever arrives in this turn of the event loop shares the commit.
-      await new Promise(setImmediate);
+      // Whatever arrives meanwhile shares the commit.
+      await this.#arrivals.letIn();
       await this.#commitOrSplit(this.#pending.splice(0, MAX_BATCH));
     }
     this.#draining = null;
