@@ -1,11 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer } from 'node:http';
 import { fileURLToPath } from 'node:url';
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { ownServer } from '../support/own-server.ts';
 import { gate } from '../support/scripted-model.ts';
 import { startAssistant } from './assistant.ts';
 import { toolCallsOf } from './driver.ts';
@@ -25,7 +24,7 @@ const startWith = (notes: object, options = {}) => startAssistant(obey, { mcpSer
 async function serveOverHttp(create: () => { connect(transport): Promise<void> }) {
   const sessions = new Map<unknown, StreamableHTTPServerTransport>();
   const keys = new Set();
-  const http = createServer(async (request, response) => {
+  const { url, stop } = await ownServer(async (request, response) => {
     keys.add(request.headers.authorization);
     const sessionId = request.headers['mcp-session-id'];
     if (sessionId) return sessions.get(sessionId)?.handleRequest(request, response) ?? response.writeHead(404).end();
@@ -37,10 +36,7 @@ async function serveOverHttp(create: () => { connect(transport): Promise<void> }
     await create().connect(transport);
     await transport.handleRequest(request, response);
   });
-  await once(http.listen(0, '127.0.0.1'), 'listening');
-  const stop = () => http.close().closeAllConnections();
-  onTestFinished(stop);
-  return { url: `http://127.0.0.1:${http.address().port}/mcp`, sessions, keys, stop };
+  return { url: `${url}/mcp`, sessions, keys, stop };
 }
 
 describe.each([

@@ -1,8 +1,7 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { type AddressInfo, connect } from 'node:net';
-import { expect, it, onTestFinished } from 'vitest';
+import { connect } from 'node:net';
+import { expect, it } from 'vitest';
 import { dialect } from '../support/database.ts';
+import { ownServer } from '../support/own-server.ts';
 import { startServer } from '../support/server.ts';
 
 const CALLERS = 100;
@@ -11,11 +10,9 @@ it('accepts a crowd of connections within a few commits, and goes on committing'
   const { host } = await startServer();
   const { thread } = await host.threads.create();
   let accepted = 0;
-  const server = createServer().on('connection', () => accepted++);
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => server.close().closeAllConnections());
+  const { server, port } = await ownServer();
+  server.on('connection', () => accepted++);
 
-  const { port } = server.address() as AddressInfo;
   for (let caller = 0; caller < CALLERS; caller++) connect(port, '127.0.0.1').resume();
   let commits = 0;
   while (accepted < CALLERS) await host.state.save({ threadId: thread.id, set: { commits: ++commits } });

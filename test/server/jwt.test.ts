@@ -1,8 +1,6 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from 'jose';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { ownServer } from '../support/own-server.ts';
 import { startServer } from '../support/server.ts';
 import { connect, dial, post } from './wire.ts';
 
@@ -26,12 +24,10 @@ const startWithSecret = (secret = SECRET) =>
   startServer({ jwt: { ...RULES, secretEnv: 'LOGIN_SECRET', tenantClaim: 'org' } }, { env: { LOGIN_SECRET: secret } });
 
 async function publish(answer: () => object | undefined): Promise<string> {
-  const provider = createServer((_, response) =>
+  const { url } = await ownServer((_, response) =>
     response.writeHead(answer() ? 200 : 500).end(JSON.stringify(answer())),
   );
-  await once(provider.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => provider.close().closeAllConnections());
-  return `http://127.0.0.1:${(provider.address() as AddressInfo).port}/keys`;
+  return `${url}/keys`;
 }
 
 describe('a JWT', () => {

@@ -1,21 +1,13 @@
 import { once } from 'node:events';
-import { createServer, type RequestListener } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { WebSocket, WebSocketServer } from 'ws';
 import { type Authenticate, createHost, Refusal, SetupError } from '../../src/index.ts';
+import { ownServer } from '../support/own-server.ts';
 import { startServer } from '../support/server.ts';
 import { connect, dial, EVENTS, post, send } from './wire.ts';
 
 const VIEWER = '{ viewer { tenant scope ownerId } }';
-
-async function ownServer(listener: RequestListener) {
-  const server = createServer(listener);
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => server.close().closeAllConnections());
-  return { server, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}` };
-}
 
 describe('calls in-process', () => {
   it('do the main job, on the data that the API serves', async () => {

@@ -1,7 +1,6 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { serveScriptedAgent } from '../coding/scripted-server.ts';
+import { ownServer } from '../support/own-server.ts';
 import { hasChromium } from '../support/requirements.ts';
 import { forever, gate, inTurn } from '../support/scripted-model.ts';
 import { spawnServer, startServer } from '../support/server.ts';
@@ -173,13 +172,11 @@ describe.runIf(hasChromium)('a conversation in the console', () => {
 
   it('shows markup as text, and loads an image only when asked', async () => {
     const fetched: unknown[] = [];
-    const images = createServer((request, response) => {
+    const { port } = await ownServer((request, response) => {
       fetched.push([request.url, request.headers.referer]);
       response.end();
-    }).listen(0, '127.0.0.1');
-    onTestFinished(() => void images.close());
-    await once(images, 'listening');
-    const host = `127.0.0.1:${(images.address() as any).port}`;
+    });
+    const host = `127.0.0.1:${port}`;
     const html = [
       '<script>window.ran = true</script>',
       `<img src="http://${host}/tag.png" onerror="window.ran = true">`,
