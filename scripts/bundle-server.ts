@@ -1,7 +1,7 @@
 // Replaces the server's compiled modules with a bundle, because finding and reading them one by one was most of its start.
-import { readdirSync, rmSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { build } from 'vite';
+import { build, type Plugin } from 'vite';
 import { ENTRY_POINTS } from '../src/config/own-files.ts';
 
 /**
@@ -12,9 +12,22 @@ const BUNDLED = [
   /^@(envelop|escape\.tech|graphql-tools|pothos|repeaterjs|whatwg-node)\//,
   /^@(fastify\/busboy|graphql-yoga\/(logger|subscription|typed-event-target)|opentelemetry\/api|pinojs\/redact)/,
   /^(commander|cross-inspect|dataloader|decimal\.js|dset|graphql-(scalars|ws|yoga)|lru-cache|p-limit|picocolors)/,
-  /^(rate-limiter-flexible|tslib|urlpattern-polyfill|uuid|yocto-queue|zod)/,
+  /^(promise-helpers-2|rate-limiter-flexible|tslib|urlpattern-polyfill|uuid|yocto-queue|zod)/,
   /^(atomic-sleep|on-exit-leak-free|pino|quick-format-unescaped|safe-stable-stringify|sonic-boom|thread-stream)/,
 ];
+
+/**
+ * Version 1 of Yoga's promise helpers makes several objects for each hook of each request. Version 2 does not, but comes
+ * only with Yoga 6, which has left Node 20. A module that names the one function which was dropped keeps version 1.
+ */
+const newerPromiseHelpers: Plugin = {
+  name: 'newer-promise-helpers',
+  enforce: 'pre',
+  resolveId(source, importer) {
+    if (source !== '@whatwg-node/promise-helpers' || !importer) return null;
+    return readFileSync(importer, 'utf8').includes('mapMaybePromise') ? null : this.resolve('promise-helpers-2');
+  },
+};
 
 // The client stays as modules, for its users' own bundlers.
 for (const path of readdirSync('dist', { recursive: true, encoding: 'utf8' })) {
@@ -24,6 +37,7 @@ for (const path of readdirSync('dist', { recursive: true, encoding: 'utf8' })) {
 await build({
   configFile: false,
   logLevel: 'warn',
+  plugins: [newerPromiseHelpers],
   ssr: { noExternal: BUNDLED },
   build: {
     ssr: true,
