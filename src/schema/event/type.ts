@@ -6,7 +6,7 @@ import { MessageRef, RunRef, SessionRef, TaskRef, ToolCallRef } from '../common/
 
 // Fields that differ in type between events differ in name too, so one selection can cover them all without aliases.
 
-const TYPE_NAMES: Record<ThreadEvent['type'], string> = {
+export const EVENT_TYPE_NAMES: Record<ThreadEvent['type'], string> = {
   session: 'SessionEvent',
   run: 'RunEvent',
   message: 'MessageEvent',
@@ -19,7 +19,7 @@ const TYPE_NAMES: Record<ThreadEvent['type'], string> = {
 export const ThreadEventRef = builder.interfaceRef<ThreadEvent>('ThreadEvent').implement({
   description:
     "An entry in a thread's log. Its scalar fields say what was true then, and its object fields show the present. Drop any event at or below the last sequence that you applied.",
-  resolveType: ({ type }) => TYPE_NAMES[type],
+  resolveType: ({ type }) => EVENT_TYPE_NAMES[type],
   fields: (t) => ({
     sequence: t.exposeInt('sequence', { description: '1, 2, 3, … within a thread. Pass the last one as `after`.' }),
     createdAt: t.expose('createdAt', { type: 'DateTime', description: 'When it was committed.' }),
@@ -32,7 +32,7 @@ function eventType<Type extends ThreadEvent['type']>(
   description: string,
   fields: (t: PothosSchemaTypes.ObjectFieldBuilder<Types, EventOf<Type>>) => FieldMap,
 ) {
-  const ref = builder.objectRef<ThreadEvent>(TYPE_NAMES[type]);
+  const ref = builder.objectRef<ThreadEvent>(EVENT_TYPE_NAMES[type]);
   return ref.implement({ description, interfaces: [ThreadEventRef], fields: fields as never });
 }
 

@@ -113,6 +113,7 @@ export function useEngine({
       const shaping = plan.shapingVariables.map((name) => ({ value: args.variableValues?.[name] }));
       operation.source = {
         events,
+        plainText: plan.plainText,
         execute: executeEvent,
         kind: `${plan.id}${caller.rights}${JSON.stringify(shaping)}`,
       };

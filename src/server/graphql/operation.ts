@@ -5,6 +5,7 @@ import type { Related } from '../../services/graph/related.ts';
 import type { Caller } from '../auth/callers.ts';
 import type { Hold } from '../limits/allowance.ts';
 import { ReplyMeter } from '../limits/reply-meter.ts';
+import type { PlainText } from './plain-events.ts';
 
 /** What the server keeps for any open operation, beside its request and its reply. */
 export const OPERATION_BYTES = 16 * 1024;
@@ -20,8 +21,18 @@ export interface EventSource {
   readonly events: AsyncIterator<unknown>;
   /** Equal for subscriptions that turn an event into the same result. */
   readonly kind: string;
+  readonly plainText: PlainText | undefined;
   execute(event: unknown): ExecutionResult | Promise<ExecutionResult>;
 }
+
+/** One getter for all contexts. V8 would keep a literal's own getter in the old heap, and the object in a slow form. */
+const RELATED = {
+  configurable: true,
+  enumerable: true,
+  get(this: OperationContext): Related {
+    return this.operation.related;
+  },
+};
 
 /** One GraphQL request on either transport, from its arrival until its last result has left. */
 export class Operation {
@@ -54,14 +65,7 @@ export class Operation {
   /** A new object each time, because Yoga and its plugins add to it. */
   createContext(): OperationContext {
     const { services, viewer } = this.caller;
-    return {
-      services,
-      viewer,
-      operation: this,
-      get related() {
-        return this.operation.related;
-      },
-    };
+    return Object.defineProperty({ services, viewer, operation: this }, 'related', RELATED) as never;
   }
 
   /** Runs at once if the operation has ended already. */

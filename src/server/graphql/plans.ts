@@ -16,6 +16,7 @@ import {
 } from 'graphql';
 import type { Limits } from '../../config/limits.ts';
 import { overLimit, requestError } from '../errors.ts';
+import { createPlainText, type PlainText } from './plain-events.ts';
 import { queryCost } from './query-cost.ts';
 
 const MAX_WORD_LENGTH = 200;
@@ -31,6 +32,7 @@ export interface Plan {
   readonly hasCustomField: boolean;
   /** Its cost with the largest pages that variables could ask for. */
   readonly worstCost: number;
+  readonly plainText: PlainText | undefined;
   /** Filled as its fields are first resolved. */
   readonly selectionBytes: Map<SelectionSetNode, number>;
 }
@@ -105,6 +107,7 @@ export function createPlanner(limits: Limits, customFields: ReadonlySet<string>)
       shapingVariables: [...shaping],
       hasCustomField,
       worstCost,
+      plainText: createPlainText(schema, document, definition, limits.replyBytes),
       selectionBytes: new Map(),
     };
   }

@@ -89,7 +89,10 @@ export class ResultStream {
   }
 
   readonly #execute = (event: unknown): Text => {
-    const result = (this.operation.source as EventSource).execute(event);
+    const source = this.operation.source as EventSource;
+    const text = source.plainText?.(event);
+    if (text !== undefined) return text;
+    const result = source.execute(event);
     return result instanceof Promise
       ? result.then((settled) => this.#toText(this.#masked(settled)))
       : this.#toText(this.#masked(result));
