@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import type { Log } from '../domain/log.ts';
 import { traceFaults } from '../executors/code/user-code.ts';
 
@@ -37,6 +38,14 @@ export async function loadGraphqlForProduction(): Promise<void> {
   process.env.NODE_ENV = 'production';
   await import('graphql');
   delete process.env.NODE_ENV;
+}
+
+/** Call it last. Once a flag has changed, Node compiles its own modules anew instead of taking them from its cache. */
+export function tuneCollector(): void {
+  // On a machine with plenty of memory V8 lets the heap grow to four times what is live before it collects.
+  setFlagsFromString('--heap-growing-percent=25');
+  // A run outlasts one young collection. V8 would take that for a long life, and make its like in the old heap.
+  setFlagsFromString('--no-allocation-site-pretenuring');
 }
 
 /** An error in a user's timer, listener or forgotten promise fails the tool or code agent that set it off, and no more. */

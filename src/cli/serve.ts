@@ -1,12 +1,9 @@
-import { setFlagsFromString } from 'node:v8';
 import { type Flags, loadConfig, unknownVariables } from '../config/load/index.ts';
 import { createLogger } from '../server/logger.ts';
 import { banner } from './banner.ts';
-import { loadGraphqlForProduction, stopRequested, surviveUncaughtErrors } from './process.ts';
+import { loadGraphqlForProduction, stopRequested, surviveUncaughtErrors, tuneCollector } from './process.ts';
 
 export async function serve(flags: Flags): Promise<void> {
-  // On a machine with plenty of memory V8 lets the heap grow to four times what is live before it collects.
-  setFlagsFromString('--heap-growing-percent=25');
   await loadGraphqlForProduction();
   const loaded = await loadConfig(flags);
   const log = createLogger(loaded.config.logLevel);
@@ -18,6 +15,7 @@ export async function serve(flags: Flags): Promise<void> {
   try {
     const stopped = stopRequested();
     const { url } = await host.listen();
+    tuneCollector();
     process.stdout.write(banner(loaded, url, host.token, process.stdout.isTTY));
     log.info({ signal: await stopped }, 'stopping; signal again to skip the wait for runs');
   } finally {
