@@ -91,6 +91,7 @@ export async function openRuntime(config: Config, log: Log): Promise<Runtime> {
     feed.close();
     activity.close();
     await briefly(Promise.all([queue.stopChores(), ...chores.map((stop) => stop())]).then(() => store.writer.idle()));
+    store.writer.close();
     await queue.close();
     await database.close();
   }

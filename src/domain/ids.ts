@@ -19,19 +19,21 @@ const PREFIXES = {
 export type IdKind = keyof typeof PREFIXES;
 
 const KINDS = new Map<unknown, IdKind>((Object.keys(PREFIXES) as IdKind[]).map((kind) => [PREFIXES[kind], kind]));
-const ID = /^([a-z]{3})_[0-9a-f]{32}(_[1-9]\d{0,8})?$/;
+const ID = /^[a-z]{3}_[0-9a-f]{32}(?:_[1-9]\d{0,8})?$/;
+/** A checkpoint's id has its version after that. */
+const ID_LENGTH = 36;
 
 /** Ids sort by time of creation, so an id is also a keyset cursor. */
-export const newId = (kind: IdKind): string => `${PREFIXES[kind]}_${v7().replaceAll('-', '')}`;
+export const newId = (kind: IdKind): string =>
+  `${PREFIXES[kind]}_${v7(undefined, Buffer.allocUnsafe(16)).toString('hex')}`;
 
 /** Undefined for anything that this server cannot have issued. */
 export function kindOfId(id: string): IdKind | undefined {
-  const [, prefix, version] = ID.exec(id) ?? [];
-  const kind = KINDS.get(prefix);
-  return (kind === 'checkpoint') === (version !== undefined) ? kind : undefined;
+  const kind = ID.test(id) ? KINDS.get(id.slice(0, 3)) : undefined;
+  return (kind === 'checkpoint') === id.length > ID_LENGTH ? kind : undefined;
 }
 
-const retype = (id: string, kind: IdKind): string => PREFIXES[kind] + id.slice(3, 36);
+const retype = (id: string, kind: IdKind): string => PREFIXES[kind] + id.slice(3, ID_LENGTH);
 
 // A task is a run under another type, and a checkpoint is a version of a thread, so their ids are derived.
 export const taskIdOf = (runId: string): string => retype(runId, 'task');
@@ -40,5 +42,5 @@ export const checkpointIdOf = (threadId: string, version: number): string =>
   `${retype(threadId, 'checkpoint')}_${version}`;
 export const parseCheckpointId = (id: string): { threadId: string; version: number } => ({
   threadId: retype(id, 'thread'),
-  version: Number(id.slice(37)),
+  version: Number(id.slice(ID_LENGTH + 1)),
 });

@@ -68,7 +68,7 @@ export interface Execution<Definition extends Agent = Agent> {
   /** Tools that the caller declared for this turn. */
   readonly clientTools: readonly ClientTool[];
   /** The state when the run began, or when a task was dispatched. */
-  readonly state: JsonObject;
+  firstState(): JsonObject;
   /** Null for a task or a step, which has no memory between runs. */
   readonly session: {
     readonly id: string;

@@ -2,7 +2,7 @@ import type { Message } from '../records/message.ts';
 import type { Run } from '../records/run.ts';
 import type { Session } from '../records/session.ts';
 import type { ToolCall } from '../records/tool-call.ts';
-import type { Changes, Draft, Head } from './draft.ts';
+import { type Changes, type Draft, type Head, NO_RECORDS } from './draft.ts';
 
 /** A finished draft: the rows to write, and the head that stands once they are written. */
 export interface Commit {
@@ -14,8 +14,11 @@ export interface Commit {
   readonly toolCalls: readonly ToolCall[];
 }
 
-const keep = <Record>(table: ReadonlyMap<string, Record>, matches: (record: Record) => boolean) =>
-  new Map([...table].filter(([, record]) => matches(record)));
+function keep<Record>(table: ReadonlyMap<string, Record>, matches: (record: Record) => boolean) {
+  let kept: Map<string, Record> | undefined;
+  for (const [id, record] of table) if (matches(record)) kept = (kept ?? new Map()).set(id, record);
+  return kept ?? NO_RECORDS;
+}
 
 export function toCommit(draft: Draft): Commit {
   const { changes, thread } = draft;

@@ -23,13 +23,16 @@ export interface Head {
   readonly state: ReadonlyMap<string, StateEntry>;
 }
 
+/** Most of the heads in memory are idle, and share this. */
+export const NO_RECORDS: ReadonlyMap<string, never> = new Map<string, never>();
+
 export const emptyHead = (thread: Thread): Head => ({
   thread,
-  sessions: new Map(),
-  runs: new Map(),
-  messages: new Map(),
-  toolCalls: new Map(),
-  state: new Map(),
+  sessions: NO_RECORDS,
+  runs: NO_RECORDS,
+  messages: NO_RECORDS,
+  toolCalls: NO_RECORDS,
+  state: NO_RECORDS,
 });
 
 /** A task that a rule wants dispatched once it is done. */

@@ -20,7 +20,8 @@ const SPECIAL_LETTER = new RegExp(`[${Object.keys(PLAIN_LETTERS).join('')}]`, 'g
 const UNSPACED_SCRIPTS = ['Han', 'Hiragana', 'Katakana', 'Hangul', 'Thai', 'Lao', 'Khmer', 'Myanmar'];
 const UNSPACED = `[ー${UNSPACED_SCRIPTS.map((script) => `\\p{Script=${script}}`).join('')}]`;
 const LETTER = '[\\p{L}\\p{N}\\p{M}]';
-const RUN = new RegExp(`([${UNSPACED}&&${LETTER}]+)|[${LETTER}--${UNSPACED}]+`, 'gv');
+const RUN = new RegExp(`[${UNSPACED}&&${LETTER}]+|[${LETTER}--${UNSPACED}]+`, 'gv');
+const IS_UNSPACED = new RegExp(`^${UNSPACED}`, 'v');
 
 const fold = (text: string): string =>
   text
@@ -35,8 +36,8 @@ const stretchesOf = (characters: readonly string[], size: number): string[] =>
   characters.slice(size - 1).map((_, at) => characters.slice(at, at + size).join(''));
 
 function* wordsIn(text: string, splitUnspaced: (characters: string[]) => string[]): Generator<string> {
-  for (const [run, unspaced] of fold(text).matchAll(RUN)) {
-    if (unspaced) yield* splitUnspaced([...run]);
+  for (const run of fold(text).match(RUN) ?? []) {
+    if (IS_UNSPACED.test(run)) yield* splitUnspaced([...run]);
     else yield run.length > MAX_WORD_LENGTH ? [...run].slice(0, MAX_WORD_LENGTH).join('') : run;
   }
 }

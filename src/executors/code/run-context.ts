@@ -62,7 +62,7 @@ export function createRunContext(execution: Execution, tool?: ToolScope): AgentC
     ...execution.caller,
     signal: execution.signal,
     get state() {
-      return execution.state;
+      return execution.firstState();
     },
     readState: () => handled(execution.readState()),
     setState(values) {

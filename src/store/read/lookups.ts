@@ -58,17 +58,20 @@ export class Lookups {
     ids: readonly string[],
     budget?: ReadBudget,
   ): Promise<(Records[Kind] | null)[]> {
-    const wanted = [...new Set(ids)].filter((id) => kindOfId(id) === kind);
-    const found = new Map(wanted.map((id) => [id, this.database.isShared ? undefined : this.#current(id)]));
-    const missing = wanted.filter((id) => !found.get(id));
-    const read = await (budget && missing.length > 0
-      ? this.#read(kind, missing, budget)
-      : Promise.all(missing.map((id) => this.#loaderOf(kind).load(id))));
-    for (const record of read) if (record) found.set(record.id, record);
+    const found = new Map<string, AnyRecord | undefined>(ids.map((id) => [id, this.#known(kind, id)]));
+    const missing = [...found.keys()].filter((id) => !found.get(id) && kindOfId(id) === kind);
+    if (missing.length > 0) {
+      const read = await (budget
+        ? this.#read(kind, missing, budget)
+        : Promise.all(missing.map((id) => this.#loaderOf(kind).load(id))));
+      for (const record of read) if (record) found.set(record.id, record);
+    }
     return ids.map((id) => (found.get(id)?.tenant === tenant ? (found.get(id) as Records[Kind]) : null));
   }
 
   async one<Kind extends RecordKind>(kind: Kind, tenant: string, id: string): Promise<Records[Kind] | null> {
+    const known = this.#known(kind, id);
+    if (known) return known.tenant === tenant ? known : null;
     return (await this.many(kind, tenant, [id]))[0] ?? null;
   }
 
@@ -87,6 +90,10 @@ export class Lookups {
   async receipt(tenant: string, key: string): Promise<Receipt | null> {
     const row = await this.database.reader.receipt.findFirst({ where: { tenant: escapeText(tenant), key } });
     return row && tables.receipts.fromRow(row);
+  }
+
+  #known<Kind extends RecordKind>(kind: Kind, id: string): Records[Kind] | undefined {
+    return this.database.isShared || kindOfId(id) !== kind ? undefined : (this.#current(id) as Records[Kind]);
   }
 
   #current(id: string): AnyRecord | undefined {

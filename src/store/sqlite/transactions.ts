@@ -18,7 +18,8 @@ import { modelsOn } from './models.ts';
 const LOCK_WAIT_MS = 5000;
 const BEGIN = 'BEGIN IMMEDIATE';
 
-const bind = (cells: readonly (Cell | undefined)[]) => cells.map((cell) => (typeof cell === 'boolean' ? +cell : cell));
+const toValue = (cell: Cell | undefined) => (typeof cell === 'boolean' ? +cell : cell);
+const bind = (cells: readonly (Cell | undefined)[]) => cells.map(toValue);
 
 /** The driver's code. Prisma keeps it inside an error of its own. */
 function codeOf(error: unknown): string {
@@ -66,7 +67,7 @@ function statementsOf(connection: Sqlite.Database): SqlTransaction {
           };
           inserts.set(table.name, insert);
         }
-        insert.statement.run(bind(insert.columns.map((column) => row[column])));
+        insert.statement.run(insert.columns.map((column) => toValue(row[column])));
       }
     },
     async update(name, rows) {

@@ -25,13 +25,22 @@ export const threads = recordTable<Thread>('Thread', {
   derived: {
     externalKey: ({ tenant, ownerId, externalId }) => externalId && externalKeyOf(tenant, ownerId, externalId),
   },
-  defaults: { rewinds: 0, titledFrom: null },
+  defaults: { rewinds: 0, titledFrom: null, externalId: null, metadata: null, forkedFromId: null },
 });
 
 export const sessions = recordTable<Session>('Session', {
   key: ['id'],
   fixed: { id: 'text', tenant: 'text', threadId: 'text', ownerId: 'text' },
   changing: { status: 'text' },
+  defaults: {
+    closedAt: null,
+    metadata: null,
+    workingDir: null,
+    budgetUsd: null,
+    resumeHandle: null,
+    rememberedMessages: 0,
+    workerId: null,
+  },
 });
 
 export const runs = recordTable<Run>('Run', {
@@ -81,7 +90,8 @@ export const messages = recordTable<Message>('Message', {
   },
   changing: {},
   defaults: { ownerId: null, ...MESSAGE_DEFAULTS },
-  upgrade: (message) => ({ ...message, parts: message.parts.map(withType) }),
+  upgrade: (message) =>
+    message.parts.every(({ type }) => type) ? message : { ...message, parts: message.parts.map(withType) },
 });
 
 export const toolCalls = recordTable<ToolCall>('ToolCall', {

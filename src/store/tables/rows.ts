@@ -13,8 +13,11 @@ export interface RecordTable<Item> extends Table<Item> {
   fromRow(row: object): Item;
 }
 
+const MAY_NEED_ESCAPES = /[^ !#-[\]-\ud7ff]/;
+
 /** Text as it stands in a column. Ordinary text is unchanged, and NUL and lone surrogates survive. */
-export const escapeText = (text: string): string => JSON.stringify(text).slice(1, -1);
+export const escapeText = (text: string): string =>
+  MAY_NEED_ESCAPES.test(text) ? JSON.stringify(text).slice(1, -1) : text;
 export const unescapeText = (text: string): string => (text.includes('\\') ? JSON.parse(`"${text}"`) : text);
 
 type Kind = 'text' | 'number' | 'boolean';

@@ -16,7 +16,7 @@ export class NewConnections {
     this.#hasArrived = true;
   };
 
-  startWatching(): void {
+  constructor() {
     subscribe(CHANNEL, this.#onConnection);
   }
 

@@ -107,6 +107,10 @@ export class Writer {
     while (this.#draining || !this.#busy.isEmpty) await (this.#draining ?? sleep(10));
   }
 
+  close(): void {
+    this.#connections.stopWatching();
+  }
+
   #submit<Result>(command: Omit<Command, 'resolve' | 'reject'>): Promise<Result> {
     return new Promise<unknown>((resolve, reject) => {
       this.#pending.push({ ...command, resolve, reject });
@@ -120,13 +124,11 @@ export class Writer {
   }
 
   async #drain(): Promise<void> {
-    this.#connections.startWatching();
     while (this.#pending.length > 0) {
       // Whatever arrives meanwhile shares the commit.
       await this.#connections.yieldToNewConnections();
       await this.#commitOrSplit(this.#pending.splice(0, MAX_BATCH));
     }
-    this.#connections.stopWatching();
     this.#draining = null;
   }
 

@@ -55,10 +55,7 @@ export async function prepareExecution(attempt: Attempt, steps: Steps): Promise<
     resumeHandle: run.resumeHandle,
     clientTools: 'acceptClientTools' in agent && agent.acceptClientTools ? run.clientTools : [],
     // Copied on first use, so that an agent cannot change the cached state.
-    get state() {
-      state ??= structuredClone(stored);
-      return state;
-    },
+    firstState: () => (state ??= structuredClone(stored)),
     session,
     workspace: {
       sessionDir: claim.session?.workingDir ?? null,

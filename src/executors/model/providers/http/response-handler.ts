@@ -113,7 +113,7 @@ export class ResponseHandler implements Dispatcher.DispatchHandler {
     if (!isJsonObject(frame)) throw interruption('The stream held a frame that is not whole JSON.');
     const isError = frame.error || frame.object === 'error' || frame.type === 'error';
     if (isError) throw providerFailure(frame, undefined, this.#headers);
-    frame.type ??= event ?? null;
+    if (event) frame.type ??= event;
     reader.read(frame);
   }
 
