@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type Sqlite from 'better-sqlite3';
 import { messageOf } from '../../domain/errors.ts';
 import {
-  conflictClause,
   type Database,
   DatabaseUnavailable,
   DiskFailed,
@@ -13,12 +12,12 @@ import {
 } from '../database.ts';
 import type { Cell } from '../tables/rows.ts';
 import { isBusy } from './files.ts';
+import { insertsOn, toValue } from './inserts.ts';
 import { modelsOn } from './models.ts';
 
 const LOCK_WAIT_MS = 5000;
 const BEGIN = 'BEGIN IMMEDIATE';
 
-const toValue = (cell: Cell | undefined) => (typeof cell === 'boolean' ? +cell : cell);
 const bind = (cells: readonly (Cell | undefined)[]) => cells.map(toValue);
 
 /** The driver's code. Prisma keeps it inside an error of its own. */
@@ -53,27 +52,13 @@ function statementsOf(connection: Sqlite.Database): SqlTransaction {
     if (!connection.inTransaction && sql !== BEGIN) throw new DiskFailed('SQLite has rolled the transaction back.');
     return prepare(sql).run(bind(parameters)).changes;
   }
-  const inserts = new Map<string, { columns: string[]; statement: Sqlite.Statement }>();
+  const insert = insertsOn(connection);
   return {
-    async write(table, rows) {
-      for (const row of rows) {
-        let insert = inserts.get(table.name);
-        if (!insert) {
-          const columns = Object.keys(row);
-          const values = `(${columns.map(quote)}) VALUES (${columns.map(() => '?')})`;
-          insert = {
-            columns,
-            statement: prepare(`INSERT INTO ${quote(table.name)} ${values} ${conflictClause(table)}`),
-          };
-          inserts.set(table.name, insert);
-        }
-        insert.statement.run(insert.columns.map((column) => toValue(row[column])));
-      }
-    },
+    write: async (table, rows) => insert(table, rows),
     async update(name, rows) {
       for (const { id, ...changed } of rows) {
         const assignments = Object.keys(changed).map((column) => `${quote(column)} = ?`);
-        prepare(`UPDATE ${quote(name)} SET ${assignments} WHERE id = ?`).run(bind([...Object.values(changed), id]));
+        prepare(`UPDATE ${quote(name)} SET ${assignments} WHERE id = ?`).run(...bind([...Object.values(changed), id]));
       }
     },
     execute: async (sql, parameters) => change(sql, parameters),
