@@ -72,7 +72,7 @@ const filter = fc
 it('tallies give the same figures as the runs themselves, under any filter', async () => {
   const place = { dataDir: temporaryFolder(), ...newDatabase() };
   const database = await open(place);
-  const runs = fc.sample(run, { seed: 1, numRuns: 700 }).map(({ took, ...fields }, at) => {
+  const runs = fc.sample(run, { seed: 1, numRuns: 1600 }).map(({ took, ...fields }, at) => {
     const settledAt = fields.status === 'RUNNING' ? null : fields.createdAt + took;
     return {
       ...RUN_DEFAULTS,

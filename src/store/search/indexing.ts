@@ -13,7 +13,7 @@ import { scopeWordsOf } from './scopes.ts';
 // less than a few words in every commit. Deleting a message deletes its entry, by a foreign key.
 
 /** Small batches, because they share the writer's connection with live work. */
-const BATCH_MESSAGES = 200;
+const BATCH_MESSAGES = 500;
 const BATCH_BYTES = 256 << 10;
 const LOCK_RETRY_MS = 25;
 

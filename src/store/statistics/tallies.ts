@@ -14,7 +14,7 @@ const DAY_MS = 24 * HOUR_MS;
 export const PERIODS = [HOUR_MS, DAY_MS, 32 * DAY_MS, 1024 * DAY_MS] as const;
 
 /** Small batches, because they share the writer's connection with live work. */
-const BATCH_RUNS = 250;
+const BATCH_RUNS = 500;
 
 const queue: Table<{ runId: string; tenant: string }> = {
   name: 'UntalliedRun',
@@ -39,21 +39,17 @@ export const CHARGE_FIGURES: Readonly<Record<string, string>> = {
 };
 
 const isFirstUnpriced = (...within: string[]): string =>
-  `CASE WHEN c.complete THEN 0 WHEN ROW_NUMBER() OVER (PARTITION BY ${['r.id', 'c.complete', ...within]}) = 1 THEN 1 ELSE 0 END`;
+  `CASE WHEN ROW_NUMBER() OVER (PARTITION BY ${['r.id', ...within]}) = 1 THEN 1 ELSE 0 END`;
 
-const FIGURES_OF_A_CHARGE: Readonly<Record<string, string>> = {
-  ...CHARGE_FIGURES,
-  runs: '0',
+const NO_COUNTS = { runs: '0', failedTries: '0', unpriced: '0', unpricedByAgent: '0', unpricedByModel: '0' };
+const FIGURES_OF_A_RUN = { ...NO_COUNTS, runs: '1' };
+const FIGURES_OF_A_CHARGE = { ...NO_COUNTS, ...CHARGE_FIGURES };
+/** These are rare, and only they need sorting. */
+const FIGURES_OF_AN_UNPRICED_CHARGE = {
+  ...FIGURES_OF_A_CHARGE,
   unpriced: isFirstUnpriced(),
   unpricedByAgent: isFirstUnpriced('c."agentName"'),
   unpricedByModel: isFirstUnpriced('c."modelId"'),
-};
-const FIGURES_OF_A_RUN: Readonly<Record<string, string>> = {
-  runs: '1',
-  failedTries: '0',
-  unpriced: '0',
-  unpricedByAgent: '0',
-  unpricedByModel: '0',
 };
 
 const SUMS = Object.keys(FIGURES_OF_A_CHARGE);
@@ -75,6 +71,7 @@ const addTo = (name: string): string => `${name} = COALESCE(t.${name} + excluded
 function addToTallies({ table, dialect }: Database, runIds: readonly string[]): Sql {
   const runs = sql`${raw(table('Run'))} AS r`;
   const isInBatch = sql`r.id IN (${join(runIds)})`;
+  const charges = sql`${runs} CROSS JOIN ${raw(table('Charge'))} AS c WHERE ${isInBatch} AND c."rootId" = r.id`;
   const [least, greatest] = dialect === 'sqlite' ? ['MIN', 'MAX'] : ['LEAST', 'GREATEST'];
   const sums = SUMS.map(quote);
   const totals = sums.map((name) => `SUM(${name}) AS ${name}`);
@@ -89,8 +86,9 @@ function addToTallies({ table, dialect }: Database, runIds: readonly string[]): 
       SELECT tenant, ${raw(`${hours[0]} AS "createdAt", ${hours[1]} AS "settledAt", ${GROUPED}, ${totals}`)},
         MIN("createdAt") AS earliest, MAX("createdAt") AS latest
       FROM (
-        SELECT ${factColumns('c', FIGURES_OF_A_CHARGE)} FROM ${runs} CROSS JOIN ${raw(table('Charge'))} AS c
-        WHERE ${isInBatch} AND c."rootId" = r.id
+        SELECT ${factColumns('c', FIGURES_OF_A_CHARGE)} FROM ${charges} AND c.complete
+        UNION ALL
+        SELECT ${factColumns('c', FIGURES_OF_AN_UNPRICED_CHARGE)} FROM ${charges} AND NOT c.complete
         UNION ALL
         SELECT ${factColumns('r', FIGURES_OF_A_RUN)} FROM ${runs} WHERE ${isInBatch}
       ) AS facts
