@@ -40,10 +40,9 @@ export async function loadGraphqlForProduction(): Promise<void> {
   delete process.env.NODE_ENV;
 }
 
-/** Call it last. Once a flag has changed, Node compiles its own modules anew instead of taking them from its cache. */
 export function tuneCollector(): void {
   // On a machine with plenty of memory V8 lets the heap grow to four times what is live before it collects.
-  setFlagsFromString('--heap-growing-percent=25');
+  setFlagsFromString('--heap-growing-percent=50');
   // A run outlasts one young collection. V8 would take that for a long life, and make its like in the old heap.
   setFlagsFromString('--no-allocation-site-pretenuring');
 }

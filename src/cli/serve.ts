@@ -4,6 +4,7 @@ import { banner } from './banner.ts';
 import { loadGraphqlForProduction, stopRequested, surviveUncaughtErrors, tuneCollector } from './process.ts';
 
 export async function serve(flags: Flags): Promise<void> {
+  tuneCollector();
   await loadGraphqlForProduction();
   const loaded = await loadConfig(flags);
   const log = createLogger(loaded.config.logLevel);
@@ -15,7 +16,6 @@ export async function serve(flags: Flags): Promise<void> {
   try {
     const stopped = stopRequested();
     const { url } = await host.listen();
-    tuneCollector();
     process.stdout.write(banner(loaded, url, host.token, process.stdout.isTTY));
     log.info({ signal: await stopped }, 'stopping; signal again to skip the wait for runs');
   } finally {
