@@ -33,6 +33,8 @@ export type Rule<Result> = (draft: Draft) => Result;
 export type TransactionListener = (transaction: { readonly seconds: number; readonly failed: boolean }) => void;
 
 const MAX_BATCH = 2000;
+/** Most of a small commit's cost is fixed, so a busy server puts one off for this long while more commands come. */
+const GATHER_MS = 5;
 
 /** Callers repeat a write that failed, so one that may have been committed, or never can be, keeps its own name. */
 const toWriteError = (cause: unknown): Error =>
@@ -125,11 +127,20 @@ export class Writer {
 
   async #drain(): Promise<void> {
     while (this.#pending.length > 0) {
-      // Whatever arrives meanwhile shares the commit.
-      await this.#connections.yieldToNewConnections();
+      await this.#gather();
       await this.#commitOrSplit(this.#pending.splice(0, MAX_BATCH));
     }
     this.#draining = null;
+  }
+
+  /** Whatever arrives meanwhile shares the commit. It never waits idly: a turn that brings nothing is the last. */
+  async #gather(): Promise<void> {
+    const deadline = performance.now() + GATHER_MS;
+    let before: number;
+    do {
+      before = this.#pending.length;
+      await this.#connections.yieldToNewConnections();
+    } while (this.#pending.length > before && performance.now() < deadline);
   }
 
   /** A failed batch is tried again by thread, then by command, so that one bad change fails alone. */
