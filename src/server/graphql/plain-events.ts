@@ -30,7 +30,7 @@ interface PlainField {
 }
 
 const EVENT_ROOTS = new Set(['ThreadEvent', ...Object.values(EVENT_TYPE_NAMES)]);
-/** A larger result is executed, so that it is metered. */
+/** A larger result is executed, so that it is stopped at a limit while it is being built. */
 const MAX_BYTES = 64 * 1024;
 /** An escape in JSON is this long. */
 const WORST_GROWTH = 6;

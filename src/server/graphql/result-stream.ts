@@ -91,7 +91,10 @@ export class ResultStream {
   readonly #execute = (event: unknown): Text => {
     const source = this.operation.source as EventSource;
     const text = source.plainText?.(event);
-    if (text !== undefined) return text;
+    if (text !== undefined) {
+      this.operation.meter.addFields(text.length);
+      return text;
+    }
     const result = source.execute(event);
     return result instanceof Promise
       ? result.then((settled) => this.#toText(this.#masked(settled)))
