@@ -1,6 +1,16 @@
+/** What the API tells callers of an executor. */
+export interface ExecutorCapabilities {
+  readonly resume: boolean;
+  readonly approvals: boolean;
+  /** Whether its token counts are exact. */
+  readonly cost: boolean;
+  readonly systemPrompt: boolean;
+}
+
 /** What an executor can do. Rules, the worker and services ask this, and never what the executor is called. */
 export interface ExecutorTraits {
   readonly description: string;
+  readonly capabilities: ExecutorCapabilities;
   /** It is a coding agent: a program with a working directory and a memory of its own. */
   readonly isProgram: boolean;
   /** It or its steps may use the session's folder, so it runs on the worker that has that folder. */
@@ -26,8 +36,11 @@ export interface ExecutorTraits {
   readonly resumes: 'transcript' | 'replay' | 'replay-if-idempotent' | 'own-session' | 'never';
 }
 
+const EVERYTHING: ExecutorCapabilities = { resume: true, approvals: true, cost: true, systemPrompt: true };
+
 const NONE = {
   description: 'Executed elsewhere.',
+  capabilities: { resume: false, approvals: false, cost: false, systemPrompt: false },
   isProgram: false,
   pinsToWorker: false,
   callsModelFirst: false,
@@ -38,12 +51,19 @@ const NONE = {
   resumes: 'never',
 } as const satisfies ExecutorTraits;
 
-const PROGRAM = { ...NONE, isProgram: true, pinsToWorker: true, resumes: 'own-session' } as const;
+const PROGRAM = {
+  ...NONE,
+  capabilities: EVERYTHING,
+  isProgram: true,
+  pinsToWorker: true,
+  resumes: 'own-session',
+} as const;
 
 const TRAITS = {
   model: {
     ...NONE,
     description: 'A model behind an HTTP API.',
+    capabilities: EVERYTHING,
     callsModelFirst: true,
     needsPrice: true,
     yields: true,
@@ -53,6 +73,7 @@ const TRAITS = {
   code: {
     ...NONE,
     description: "A function in the host's own code. It has no model, so it has no cost of its own.",
+    capabilities: { ...NONE.capabilities, resume: true },
     pinsToWorker: true,
     failsInOwnWords: true,
     resumes: 'replay-if-idempotent',
@@ -60,6 +81,7 @@ const TRAITS = {
   pipeline: {
     ...NONE,
     description: 'A composition of other agents.',
+    capabilities: { ...EVERYTHING, systemPrompt: false },
     pinsToWorker: true,
     history: 'none',
     resumes: 'replay',
@@ -67,7 +89,12 @@ const TRAITS = {
   'claude-code': { ...PROGRAM, description: 'Claude Code, through its Agent SDK.', yields: true },
   codex: { ...PROGRAM, description: 'Codex, through its app server.', needsPrice: true, yields: true },
   opencode: { ...PROGRAM, description: 'OpenCode, through its server.', yields: true },
-  acp: { ...PROGRAM, description: 'Any program that speaks the Agent Client Protocol.' },
+  acp: {
+    ...PROGRAM,
+    description: 'Any program that speaks the Agent Client Protocol.',
+    // Only some agents take a system prompt, and the protocol leaves open which model calls its token counts cover.
+    capabilities: { ...EVERYTHING, cost: false, systemPrompt: false },
+  },
 } as const satisfies Record<string, ExecutorTraits>;
 
 export type ExecutorType = keyof typeof TRAITS;

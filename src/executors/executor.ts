@@ -148,11 +148,3 @@ export interface ExecutorContext {
   readonly config: Config;
   readonly log: Log;
 }
-
-export interface ExecutorCapabilities {
-  readonly resume: boolean;
-  readonly approvals: boolean;
-  /** Whether its token counts are exact. */
-  readonly cost: boolean;
-  readonly systemPrompt: boolean;
-}

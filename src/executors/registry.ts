@@ -1,8 +1,8 @@
 import type { Agent } from '../config/agents/index.ts';
 import { codingUnavailableReason } from '../config/agents/installed.ts';
 import { type ExecutorType, isCodingExecutor } from '../domain/agent.ts';
-import { CODING_CAPABILITIES } from './coding/capabilities.ts';
-import type { Execution, Executor, ExecutorCapabilities, ExecutorContext } from './executor.ts';
+import { type ExecutorCapabilities, traitsOf } from '../domain/executor-traits.ts';
+import type { Execution, Executor, ExecutorContext } from './executor.ts';
 
 /** Each is loaded on first use. The coding agents share one executor, because they share one pool of processes. */
 const LOADERS = {
@@ -12,13 +12,6 @@ const LOADERS = {
   coding: async () => (await import('./coding/index.ts')).createCodingExecutor,
 };
 type Family = keyof typeof LOADERS;
-
-const CAPABILITIES: Record<ExecutorType, ExecutorCapabilities> = {
-  model: { resume: true, approvals: true, cost: true, systemPrompt: true },
-  code: { resume: true, approvals: false, cost: false, systemPrompt: false },
-  pipeline: { resume: true, approvals: true, cost: true, systemPrompt: false },
-  ...CODING_CAPABILITIES,
-};
 
 export interface ExecutorStatus {
   readonly type: ExecutorType;
@@ -30,7 +23,7 @@ export interface ExecutorStatus {
 export const statusOf = (type: ExecutorType, agent?: Agent): ExecutorStatus => ({
   type,
   unavailableReason: codingUnavailableReason(type, agent),
-  capabilities: CAPABILITIES[type],
+  capabilities: traitsOf(type).capabilities,
 });
 
 /** One executor that stands for all of them. */

@@ -1,4 +1,4 @@
-import type { ExecutorCapabilities } from '../executors/executor.ts';
+import type { ExecutorCapabilities } from '../domain/executor-traits.ts';
 import type { ExecutorStatus } from '../executors/registry.ts';
 import type { AgentSummary } from '../services/agents.ts';
 import { builder } from './common/builder.ts';

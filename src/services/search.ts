@@ -18,14 +18,14 @@ import { budgetIn, checkPageSize, DEFAULT_PAGE_SIZE, toPageRequest } from './req
 export type SearchInput = { readonly text: string } & Optional<{ ownerId: string; first: number; after: string }>;
 
 /** A search first indexes what is new, so it finds what was just written. It does not wait for a bulk import. */
-const CATCH_UP_MS = 500;
+const INDEXING_MS = 500;
 
 /** Titles have no index, so only the most recently active threads are read, and no more than fit in a page's bytes. */
 const TITLES_READ = 5000;
 const TITLES_A_PAGE = 250;
 
-async function catchUp({ database }: Store): Promise<void> {
-  const deadline = performance.now() + CATCH_UP_MS;
+async function indexWhatIsNew({ database }: Store): Promise<void> {
+  const deadline = performance.now() + INDEXING_MS;
   let hasMore = true;
   // A database that takes no writes can still be searched, and the background work logs the failure.
   while (hasMore && performance.now() < deadline) hasMore = await indexQueued(database).catch(() => false);
@@ -53,7 +53,7 @@ async function searchMessages(context: ServiceContext, viewer: Viewer, input: Se
   const below = fromCursor(after);
   const ownerId = input.ownerId ?? viewer.ownerId;
   const canMatch = words.length > 0 && (viewer.ownerId == null || ownerId === viewer.ownerId);
-  if (canMatch) await catchUp(store);
+  if (canMatch) await indexWhatIsNew(store);
   const scope = { tenant, ownerId, threadId };
   const found = canMatch ? await findMessages(store.database, scope, words, { below, size: size + 1 }) : [];
   const { fitting: hits, bytes } = firstThatFit(found.slice(0, size), maxBytes);

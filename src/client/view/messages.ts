@@ -67,7 +67,7 @@ export function toMessage(stored: MessageFragment, endpoint: string): LiveMessag
   return stored.run ? withRun(message, toRun(stored.run)) : message;
 }
 
-interface Place {
+interface PartAddress {
   readonly messageId: string;
   readonly partIndex: number;
 }
@@ -75,7 +75,7 @@ interface Place {
 /** Does nothing for a message that is not loaded: one of a task, or of an older page. */
 export function changePart(
   messages: Messages,
-  { messageId, partIndex }: Place,
+  { messageId, partIndex }: PartAddress,
   change: (part: LiveMessagePart | undefined) => LiveMessagePart,
 ): Messages {
   const index = messages.findLastIndex(({ id }) => id === messageId);
@@ -85,7 +85,7 @@ export function changePart(
   return messages.with(index, { ...message, parts, text: answerOf(parts) });
 }
 
-interface TextDelta extends Place {
+interface TextDelta extends PartAddress {
   readonly channel: TextChannel;
   readonly offset: number;
   readonly text: string;

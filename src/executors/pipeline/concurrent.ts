@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import type { Combinators } from '../../config/agents/pipeline.ts';
 import { RunFailure } from '../../domain/errors.ts';
 import type { Json } from '../../domain/json.ts';
-import { cancelable, isOwnFailure, runPart, type Scope, settleOnce } from './scope.ts';
+import { cancelable, isOwnFailure, type PipelineScope, runPart, settleOnce } from './scope.ts';
 import { decideFrom, excerpt, structured } from './source.ts';
 
 // Each of these returns only when all that it started has ended, so no step outlives its pipeline.
@@ -12,10 +12,10 @@ const MAX_ITEMS = 10_000;
 
 /** The first failure cancels the rest. */
 function runAll<Item>(
-  scope: Scope,
+  scope: PipelineScope,
   items: readonly Item[],
   concurrency: number,
-  run: (inner: Scope, item: Item, index: number) => Promise<Json>,
+  run: (inner: PipelineScope, item: Item, index: number) => Promise<Json>,
 ): Promise<Json[]> {
   return cancelable(scope, async (inner, cancel) => {
     const errors: unknown[] = [];
@@ -31,7 +31,11 @@ function runAll<Item>(
   });
 }
 
-export async function runParallel(scope: Scope, { parallel }: Combinators['parallel'], input: Json): Promise<Json> {
+export async function runParallel(
+  scope: PipelineScope,
+  { parallel }: Combinators['parallel'],
+  input: Json,
+): Promise<Json> {
   const outputs = await runAll(scope, Object.values(parallel), Number.POSITIVE_INFINITY, (inner, part, index) =>
     runPart(inner, index, part, input),
   );
@@ -46,14 +50,14 @@ function toList(value: Json): Json[] {
   return list;
 }
 
-export async function runMap(scope: Scope, node: Combinators['map'], input: Json): Promise<Json> {
+export async function runMap(scope: PipelineScope, node: Combinators['map'], input: Json): Promise<Json> {
   const items = await decideFrom(scope, node.over ?? {}, input, toList);
   return runAll(scope, items, node.concurrency ?? DEFAULT_CONCURRENCY, (inner, item, index) =>
     runPart(inner, index, node.map, item),
   );
 }
 
-export async function runRace(scope: Scope, { race }: Combinators['race'], input: Json): Promise<Json> {
+export async function runRace(scope: PipelineScope, { race }: Combinators['race'], input: Json): Promise<Json> {
   let first: { index: number; output: Json } | undefined;
   const winner = await scope.execution.memo(`${scope.key}#winner`, () =>
     cancelable(scope, async (inner, cancel) => {
@@ -71,7 +75,7 @@ export async function runRace(scope: Scope, { race }: Combinators['race'], input
   return first ? first.output : runPart(scope, winner, race[winner] ?? '', input);
 }
 
-export async function runTimeout(scope: Scope, node: Combinators['timeout'], input: Json): Promise<Json> {
+export async function runTimeout(scope: PipelineScope, node: Combinators['timeout'], input: Json): Promise<Json> {
   const runTimed = (): Promise<Json> =>
     cancelable(scope, async (inner, cancel) => {
       const clearAlarm = scope.execution.setAlarm(`${scope.key}#deadline`, node.seconds * 1000, cancel);

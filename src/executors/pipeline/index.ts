@@ -9,12 +9,20 @@ import type { Execution, Executor } from '../executor.ts';
 import { runMap, runParallel, runRace, runTimeout } from './concurrent.ts';
 import { definitionOf } from './definition.ts';
 import { runFallback, runLoop, runRoute, runSequence, runTap } from './ordered.ts';
-import type { Scope } from './scope.ts';
+import type { PipelineScope } from './scope.ts';
 
-const runStep = ({ execution, key, signal }: Scope, agent: string, input: Json, saveAs?: string): Promise<Json> =>
-  execution.step({ key: `${key}:${agent}`, agent, input: asText(input), saveAs, signal });
+const runStep = (
+  { execution, key, signal }: PipelineScope,
+  agent: string,
+  input: Json,
+  saveAs?: string,
+): Promise<Json> => execution.step({ key: `${key}:${agent}`, agent, input: asText(input), saveAs, signal });
 
-async function runAsk({ execution, key, signal }: Scope, { ask }: Combinators['ask'], input: Json): Promise<Json> {
+async function runAsk(
+  { execution, key, signal }: PipelineScope,
+  { ask }: Combinators['ask'],
+  input: Json,
+): Promise<Json> {
   const asked = typeof ask === 'string' ? { text: ask } : ask;
   // A question that an earlier attempt asked keeps its text, whatever has become of the state.
   const text = hasAsked(execution, key)
@@ -27,7 +35,11 @@ async function runAsk({ execution, key, signal }: Scope, { ask }: Combinators['a
   return toJson(await askQuestion(execution, { ...asked, text }, { key, signal }));
 }
 
-function combine(scope: Scope, node: Combinators[Exclude<keyof Combinators, 'agent'>], input: Json): Promise<Json> {
+function combine(
+  scope: PipelineScope,
+  node: Combinators[Exclude<keyof Combinators, 'agent'>],
+  input: Json,
+): Promise<Json> {
   if ('ask' in node) return runAsk(scope, node, input);
   if ('sequence' in node) return runSequence(scope, node, input);
   if ('parallel' in node) return runParallel(scope, node, input);
@@ -41,7 +53,7 @@ function combine(scope: Scope, node: Combinators[Exclude<keyof Combinators, 'age
 }
 
 /** After a restart this walks the pipeline from its start, and every finished step answers at once. */
-async function evaluate(scope: Scope, node: Pipeline, input: Json): Promise<Json> {
+async function evaluate(scope: PipelineScope, node: Pipeline, input: Json): Promise<Json> {
   scope.signal.throwIfAborted();
   if (typeof node === 'string') return runStep(scope, node, input);
   if ('agent' in node) return runStep(scope, node.agent, input, node.saveAs);

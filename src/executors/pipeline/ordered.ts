@@ -1,16 +1,24 @@
 import type { Combinators } from '../../config/agents/pipeline.ts';
 import { RunFailure } from '../../domain/errors.ts';
 import type { Json } from '../../domain/json.ts';
-import { runPart, type Scope, settleOnce, within } from './scope.ts';
+import { type PipelineScope, runPart, settleOnce, within } from './scope.ts';
 import { decideFrom, excerpt, holds, isSameWord } from './source.ts';
 
-export async function runSequence(scope: Scope, { sequence }: Combinators['sequence'], input: Json): Promise<Json> {
+export async function runSequence(
+  scope: PipelineScope,
+  { sequence }: Combinators['sequence'],
+  input: Json,
+): Promise<Json> {
   let output = input;
   for (const [index, part] of sequence.entries()) output = await runPart(scope, index, part, output);
   return output;
 }
 
-export async function runFallback(scope: Scope, { fallback }: Combinators['fallback'], input: Json): Promise<Json> {
+export async function runFallback(
+  scope: PipelineScope,
+  { fallback }: Combinators['fallback'],
+  input: Json,
+): Promise<Json> {
   let firstFailure: RunFailure | undefined;
   for (const [index, part] of fallback.entries()) {
     const attempt = within(scope, index);
@@ -21,7 +29,11 @@ export async function runFallback(scope: Scope, { fallback }: Combinators['fallb
   throw firstFailure;
 }
 
-export async function runLoop(scope: Scope, { loop, until, max }: Combinators['loop'], input: Json): Promise<Json> {
+export async function runLoop(
+  scope: PipelineScope,
+  { loop, until, max }: Combinators['loop'],
+  input: Json,
+): Promise<Json> {
   let output = input;
   for (let count = 0; count < max; count++) {
     const pass = within(scope, count);
@@ -32,7 +44,7 @@ export async function runLoop(scope: Scope, { loop, until, max }: Combinators['l
   return output;
 }
 
-export async function runRoute(scope: Scope, node: Combinators['route'], input: Json): Promise<Json> {
+export async function runRoute(scope: PipelineScope, node: Combinators['route'], input: Json): Promise<Json> {
   const names = Object.keys(node.route);
   const chosen = await decideFrom(scope, node.on, input, (value) => {
     const name = names.find((known) => known === value) ?? names.find((known) => isSameWord(known, value));
@@ -42,7 +54,7 @@ export async function runRoute(scope: Scope, node: Combinators['route'], input: 
   return runPart(scope, chosen, Object.values(node.route)[chosen] ?? node.otherwise ?? '', input);
 }
 
-export async function runTap(scope: Scope, { tap }: Combinators['tap'], input: Json): Promise<Json> {
+export async function runTap(scope: PipelineScope, { tap }: Combinators['tap'], input: Json): Promise<Json> {
   await settleOnce(scope, () => runPart(scope, 0, tap, input));
   return input;
 }

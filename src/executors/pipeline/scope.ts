@@ -5,23 +5,26 @@ import type { Json } from '../../domain/json.ts';
 import type { Execution } from '../executor.ts';
 
 /** One place in a running pipeline. */
-export interface Scope {
+export interface PipelineScope {
   readonly execution: Execution;
   /** The same after a restart, which is how finished steps and past decisions are found again. */
   readonly key: string;
   readonly signal: AbortSignal;
-  readonly evaluate: (scope: Scope, pipeline: Pipeline, input: Json) => Promise<Json>;
+  readonly evaluate: (scope: PipelineScope, pipeline: Pipeline, input: Json) => Promise<Json>;
 }
 
-export const within = (scope: Scope, name: string | number): Scope => ({ ...scope, key: `${scope.key}/${name}` });
+export const within = (scope: PipelineScope, name: string | number): PipelineScope => ({
+  ...scope,
+  key: `${scope.key}/${name}`,
+});
 
-export const runPart = (scope: Scope, name: string | number, pipeline: Pipeline, input: Json): Promise<Json> =>
+export const runPart = (scope: PipelineScope, name: string | number, pipeline: Pipeline, input: Json): Promise<Json> =>
   scope.evaluate(within(scope, name), pipeline, input);
 
 /** Runs work in a scope that it can cancel without canceling what surrounds it. */
 export async function cancelable<Result>(
-  scope: Scope,
-  work: (inner: Scope, cancel: () => void) => Promise<Result>,
+  scope: PipelineScope,
+  work: (inner: PipelineScope, cancel: () => void) => Promise<Result>,
 ): Promise<Result> {
   scope.signal.throwIfAborted();
   const controller = new AbortController();
@@ -36,14 +39,14 @@ export async function cancelable<Result>(
 }
 
 /** A failure of the work itself, as opposed to its being stopped from outside. */
-export const isOwnFailure = (scope: Scope, error: unknown): error is RunFailure =>
+export const isOwnFailure = (scope: PipelineScope, error: unknown): error is RunFailure =>
   error instanceof RunFailure && !scope.signal.aborted;
 
 type Failure = { code: RunErrorCode; message: string };
 
 /** Stores a failure, so that a restart cannot turn one that was acted on into a success. A success is in its steps. */
 export async function settleOnce(
-  scope: Scope,
+  scope: PipelineScope,
   work: () => Promise<Json>,
 ): Promise<{ output: Json } | { failure: RunFailure }> {
   let output: Json = null;

@@ -1,7 +1,7 @@
 import type { Condition, Source } from '../../config/agents/pipeline.ts';
 import { asText, type Json } from '../../domain/json.ts';
 import { jsonIn } from '../code/to-json.ts';
-import { runPart, type Scope } from './scope.ts';
+import { type PipelineScope, runPart } from './scope.ts';
 
 /** An agent with no output schema gives its JSON as text. Other text stays as it is. */
 export function structured(value: Json): Json {
@@ -21,7 +21,7 @@ const fieldOf = (value: Json, field: string | undefined): Json =>
  * time of a restart, so a decision made from it is stored.
  */
 export async function decideFrom<Decision extends Json>(
-  scope: Scope,
+  scope: PipelineScope,
   { state, step, field }: Source,
   input: Json,
   interpret: (value: Json) => Decision,

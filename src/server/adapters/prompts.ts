@@ -42,7 +42,7 @@ async function sessionFor(chat: Chat, thread: Thread): Promise<string> {
 /** These frontends declare their tools with every request, also those that the agent has or does not want. */
 function toolsToDeclare({ config, agent }: Chat, { tools }: Prompt): Prompt['tools'] {
   const found = config.agents.get(agent);
-  if (found?.executor !== 'model' || !found.acceptClientTools) return [];
+  if (!found || !('acceptClientTools' in found) || !found.acceptClientTools) return [];
   const own = [...Object.keys(found.tools), ...found.subAgents, ASK_TOOL_NAME];
   return tools.filter(({ name }) => !own.includes(name));
 }

@@ -17,7 +17,7 @@ async function* turnEvents(chat: Chat, turn: Run, ids: RunIds, options: FollowOp
 }
 
 /** A request with nothing new gets the stored conversation, and then the rest of the turn that is under way. */
-async function catchUp(chat: Chat, ids: RunIds, waitForTasks: boolean) {
+async function snapshotAndFollow(chat: Chat, ids: RunIds, waitForTasks: boolean) {
   // Read first, so that a turn which ends meanwhile is still followed to its end.
   const [turn] = await unfinishedTurns(chat);
   const messages = toMessages(await readHistory(chat));
@@ -39,7 +39,9 @@ export function createAgUiAdapter(gateway: Gateway) {
       const chat = await openChat(gateway, request, viewer, threadId);
       const answered = await submitAnswers(chat, answers);
       const turn = prompt ? await submitPrompt(chat, prompt) : answered;
-      const rest = turn ? turnEvents(chat, turn, ids, { shown, waitForTasks }) : await catchUp(chat, ids, waitForTasks);
+      const rest = turn
+        ? turnEvents(chat, turn, ids, { shown, waitForTasks })
+        : await snapshotAndFollow(chat, ids, waitForTasks);
       async function* events() {
         yield { type: 'RUN_STARTED', ...ids };
         yield* rest;
