@@ -2,7 +2,7 @@ import type { NodeKind } from '../services/graph/nodes.ts';
 import { builder } from './common/builder.ts';
 import { ID_DESCRIPTION, NodeRef } from './common/refs.ts';
 
-const TYPE_NAMES: Record<NodeKind, string> = {
+export const NODE_TYPE_NAMES: Record<NodeKind, string> = {
   thread: 'Thread',
   session: 'Session',
   run: 'Run',
@@ -20,7 +20,7 @@ const TYPE_NAMES: Record<NodeKind, string> = {
 NodeRef.implement({
   description: 'Anything with an id. Normalised client caches need no configuration.',
   fields: (t) => ({ id: t.id({ description: ID_DESCRIPTION }) }),
-  resolveType: (node) => TYPE_NAMES[(node as { nodeKind: NodeKind }).nodeKind],
+  resolveType: (node) => NODE_TYPE_NAMES[(node as { nodeKind: NodeKind }).nodeKind],
 });
 
 builder.queryField('node', (t) =>

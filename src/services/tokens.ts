@@ -12,7 +12,8 @@ import { needScope } from './request/access.ts';
 import { invalid, toJsonWithin } from './request/inputs.ts';
 import { type PageArgs, toPageRequest } from './request/paging.ts';
 
-export const SERVER_ADMIN: Viewer = { tenant: DEFAULT_TENANT, scope: 'ADMIN', isServerAdmin: true };
+/** Frozen, because every host shares it, and plugins see it. */
+export const SERVER_ADMIN: Viewer = Object.freeze({ tenant: DEFAULT_TENANT, scope: 'ADMIN', isServerAdmin: true });
 
 const MAX_LIFETIME_SECONDS = 2 ** 31 - 1;
 

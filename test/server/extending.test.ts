@@ -42,6 +42,17 @@ describe('a Yoga plugin', () => {
     expect(await metric(server, 'threadhost_subscriptions')).toBe(0);
   });
 
+  it('cannot change the viewer that later requests, or other hosts, act as', async () => {
+    const meddler: Plugin<any> = {
+      onExecute: ({ args }) => void Reflect.set(args.contextValue.viewer, 'tenant', 'acme'),
+    };
+    const server = await startServer({ graphql: { plugins: [meddler] } });
+    for (const caller of [server, await server.withToken({ scope: 'READ' })]) {
+      expect(await caller.request('{ viewer { tenant } }')).toEqual({ viewer: { tenant: 'default' } });
+    }
+    expect((await server.host.threads.create({})).thread.tenant).toBe('default');
+  });
+
   it('can refuse an operation with a rule of its own, and lifts no limit', async () => {
     const noAgents: Plugin<any> = {
       onValidate({ addValidationRule, context }) {
@@ -139,6 +150,54 @@ describe('fields of your own', () => {
     const failure = async (how: string) => (await post(server, `{ failing(how: "${how}") }`)).errors[0].message;
     expect(await Promise.all(Object.keys(failures).map(failure))).toEqual(['No.', 'Mine.', 'Unexpected error.']);
     expect(server.errors.splice(0)).toHaveLength(1);
+  });
+
+  it('send a page as the resolver left it', async () => {
+    const isKept = ({ title }: Thread) => title === 'Kept';
+    async function changed(_: unknown, _args: unknown, { host }: ResolverContext) {
+      const page = await host.threads.list();
+      return Object.assign(page, {
+        nodes: page.nodes.filter(isKept),
+        edges: page.edges.filter(({ node }) => isKept(node)),
+      });
+    }
+    const copied = async (...args: Parameters<typeof changed>) => ({ ...(await changed(...args)) });
+    const server = await startServer({
+      graphql: {
+        typeDefs: 'extend type Query { changed: ThreadConnection!, copied: ThreadConnection! }',
+        resolvers: { Query: { changed, copied } },
+      },
+    });
+    for (const title of ['Kept', 'Dropped']) await newThread(server, { title });
+    const fields =
+      '{ nodes { title state { version } } edges { node { title state { version } } } pageInfo { hasNextPage } }';
+    const node = { title: 'Kept', state: { version: 1 } };
+    const page = { nodes: [node], edges: [{ node }], pageInfo: { hasNextPage: false } };
+    expect(await server.request(`{ changed ${fields} copied ${fields} }`)).toEqual({ changed: page, copied: page });
+  });
+
+  it("give null for an id that is not of the field's type", async () => {
+    const byId = (_: unknown, { id }: { id: string }) => ({ id });
+    const server = await startServer({
+      graphql: {
+        typeDefs: 'extend type Query { asThread(id: ID!): Thread, asTask(id: ID!): Task, asNode(id: ID!): Node }',
+        resolvers: { Query: { asThread: byId, asTask: byId, asNode: byId } },
+      },
+    });
+    const { run } = await server.host.sessions.spawn({ agent: 'echo', prompt: 'Hi', wait: true });
+    const { task } = await server.host.tasks.dispatch({
+      threadId: run!.threadId,
+      name: 'a',
+      agent: 'echo',
+      wait: true,
+    });
+    const typesOf = async (id: string) => {
+      const fields = ['asThread', 'asTask', 'asNode'].map((name) => `${name}(id: "${id}") { __typename }`);
+      return Object.values(await server.request(`{ ${fields} }`)).map((node: any) => node?.__typename ?? null);
+    };
+    expect(await typesOf(run!.threadId)).toEqual(['Thread', null, 'Thread']);
+    expect(await typesOf(run!.id)).toEqual([null, null, 'Run']);
+    expect(await typesOf(task.id)).toEqual([null, 'Task', 'Run']);
   });
 
   it('are resolved for each subscriber, also for two with equal rights', async () => {

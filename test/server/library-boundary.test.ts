@@ -186,3 +186,11 @@ describe('host.fetch', () => {
     await expect.poll(() => metric(server, 'threadhost_subscriptions'), { timeout: 30_000 }).toBe(0);
   });
 });
+
+it('finds a task by the id that the library gave it, and no other run', async () => {
+  const { host } = await startServer();
+  const { run } = await host.sessions.spawn({ agent: 'echo', prompt: 'Hi', wait: true });
+  const { task } = await host.tasks.dispatch({ threadId: run!.threadId, name: 'check', agent: 'echo', wait: true });
+  expect(await host.tasks.get(task.id)).toEqual(task);
+  expect(await host.tasks.get(run!.id)).toBeNull();
+});

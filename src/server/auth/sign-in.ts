@@ -85,7 +85,8 @@ export function createSignIn({ config, log, tokens, adminToken, jwtSecret, authe
     const known = recent.get(hash);
     if (known) return known;
     const revocationsBefore = revocations;
-    const viewer = await throttle.pace(request, () => lookUp(secret, hash));
+    // Later requests share it, so a plugin must not change it.
+    const viewer = Object.freeze(await throttle.pace(request, () => lookUp(secret, hash)));
     if (revocations === revocationsBefore) recent.set(hash, viewer);
     return viewer;
   }

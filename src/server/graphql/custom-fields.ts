@@ -13,6 +13,7 @@ import { messageOf, SetupError } from '../../domain/errors.ts';
 import type { GraphqlOptions } from '../../graphql-options.ts';
 import type { Library } from '../../in-process.ts';
 import { publicViewerOf } from '../../public-records.ts';
+import { toStored } from './custom-results.ts';
 import { type Field, meteredSchema, meterField } from './metered-fields.ts';
 import type { OperationContext } from './operation.ts';
 
@@ -49,15 +50,6 @@ function merge({ typeDefs = [], resolvers = [] }: GraphqlOptions): GraphQLSchema
   }
 }
 
-/** The product's own fields need the stored record, and a user's resolver has only a copy of it, or its id. */
-function toStored(library: Library, context: OperationContext, value: unknown): unknown {
-  if (typeof value !== 'object' || value === null || value instanceof Error) return value;
-  if (value instanceof Promise) return value.then((settled) => toStored(library, context, settled));
-  if (Array.isArray(value)) return value.map((item) => toStored(library, context, item));
-  const { services, viewer } = context.operation.caller;
-  return library.originalOf(value) ?? ('id' in value ? services.graph.node(viewer, String(value.id)) : value);
-}
-
 /** Gives a user's resolvers what the library would: copies of records, and a host with the caller's rights. */
 function adapt(library: Library, type: GraphQLObjectType, field: Field): void {
   const hasBuiltInParent = builtInFieldsOf(type.name) !== undefined;
@@ -80,7 +72,8 @@ function adapt(library: Library, type: GraphQLObjectType, field: Field): void {
   const resolve = withUserContext(field.resolve ?? defaultFieldResolver);
   if (field.subscribe) field.subscribe = withUserContext(field.subscribe);
   field.resolve = hasBuiltInResult
-    ? (parent, args, context, info) => toStored(library, context, resolve(parent, args, context, info))
+    ? (parent, args, context, info) =>
+        toStored(library, context.operation.caller, result, resolve(parent, args, context, info))
     : resolve;
 }
 

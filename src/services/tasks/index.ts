@@ -41,9 +41,9 @@ export function createTaskService(context: ServiceContext) {
   }
 
   return {
-    /** A task goes with its thread, though its run stays in the ledger. */
+    /** By its own id or its run's, which is the one that the library gives. It goes with its thread, though its run stays. */
     async get(viewer: Viewer, id: string): Promise<Run | null> {
-      const run = kindOfId(id) === 'task' ? await lookUp(store, viewer, 'run', runIdOfTask(id)) : null;
+      const run = await lookUp(store, viewer, 'run', kindOfId(id) === 'task' ? runIdOfTask(id) : id);
       return run?.kind === 'TASK' && (await lookUp(store, viewer, 'thread', run.threadId)) ? run : null;
     },
 
