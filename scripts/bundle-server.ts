@@ -17,8 +17,9 @@ const BUNDLED = [
 ];
 
 /**
- * Version 1 of Yoga's promise helpers makes several objects for each hook of each request. Version 2 does not, but comes
- * only with Yoga 6, which has left Node 20. A module that names the one function which was dropped keeps version 1.
+ * Yoga 5 asks for version 1 of its promise helpers, which makes several objects for each hook of each request. Version 2
+ * does not. It declares Node 22, but uses nothing that Node 20 lacks. A module that names the one function which it
+ * dropped keeps version 1.
  */
 const newerPromiseHelpers: Plugin = {
   name: 'newer-promise-helpers',

@@ -1,4 +1,4 @@
-import { getOperationAST, parse } from 'graphql';
+import { GraphQLError, getOperationAST, parse } from 'graphql';
 import { describe, expect, it } from 'vitest';
 import { schema } from '../../src/schema/index.ts';
 import { createPlainText } from '../../src/server/graphql/plain-events.ts';
@@ -84,4 +84,34 @@ it("an event's result is held to limits.replyBytes, however plain it is", async 
   };
   expect((await copies(2)).data.stateChanges.copy1).toHaveLength(4000);
   expect((await copies(6)).errors).toMatchObject([{ extensions: { limit: 'replyBytes' } }]);
+});
+
+describe('what the configuration adds is not passed over:', () => {
+  it('a resolver on a root type of its own', async () => {
+    const mine = {
+      async *subscribe() {
+        yield { type: 'state', key: 'secret' };
+      },
+      resolve: () => null,
+    };
+    const typeDefs = 'schema { query: Query mutation: Mutation subscription: Mine } type Mine { mine: StateEvent }';
+    const socket = await connect(await startServer({ graphql: { typeDefs, resolvers: { Mine: { mine } } } }));
+    expect((await socket.start('1', 'subscription { mine { key } }')).payload).toEqual({ data: { mine: null } });
+  });
+
+  it("a scalar's error, which is one field's and does not end the subscription", async () => {
+    const __serialize = () => {
+      throw new GraphQLError('No times.');
+    };
+    const server = await startServer({ graphql: { resolvers: { DateTime: { __serialize } } } });
+    const { thread } = await server.host.threads.create({});
+    await server.host.state.save({ threadId: thread.id, set: { first: true } });
+    const socket = await connect(server);
+    expect(
+      await socket.start('1', `subscription { stateChanges(threadId: "${thread.id}") { createdAt } }`),
+    ).toMatchObject({
+      type: 'next',
+      payload: { errors: [{ message: 'No times.', path: ['stateChanges', 'createdAt'] }] },
+    });
+  });
 });

@@ -21,7 +21,7 @@ type Resolver = GraphQLFieldResolver<unknown, OperationContext>;
 
 export interface ServedSchema {
   readonly schema: GraphQLSchema;
-  /** The names of the fields that the configuration adds to the product's own types. */
+  /** The names of the fields that the configuration adds to the product's own types, or to the root of subscriptions. */
   readonly customFields: ReadonlySet<string>;
 }
 
@@ -88,7 +88,7 @@ export function servedSchemaOf(options: GraphqlOptions, library: Library): Serve
     const builtIn = builtInFieldsOf(type.name);
     for (const field of Object.values(type.getFields())) {
       if (builtIn?.[field.name]) continue;
-      if (builtIn) customFields.add(field.name);
+      if (builtIn || type === schema.getSubscriptionType()) customFields.add(field.name);
       adapt(library, type, field);
       meterField(field, type === schema.getMutationType());
     }

@@ -68,6 +68,23 @@ function toPlainField(type: GraphQLObjectType, node: FieldNode): PlainField | nu
   return { label, valueIn: (event) => (event[property] == null ? null : leaf.serialize(event[property])) };
 }
 
+/** Undefined if they are too large or a scalar refuses its value. Executing then gives the proper error. */
+function membersOf(event: ThreadEvent, fields: readonly PlainField[], maxWeight: number): string | undefined {
+  let weight = 0;
+  let members = '';
+  try {
+    for (const { label, valueIn } of fields) {
+      const value = valueIn(event);
+      weight += label.length + weightOf(value);
+      if (weight > maxWeight) return undefined;
+      members += `${members && ','}${label}${JSON.stringify(value)}`;
+    }
+    return members;
+  } catch {
+    return undefined;
+  }
+}
+
 /** Undefined for an operation that is no subscription to a thread's events. */
 export function createPlainText(
   schema: GraphQLSchema,
@@ -94,15 +111,7 @@ export function createPlainText(
     const event = given as ThreadEvent;
     if (known[event.type] === undefined) known[event.type] = fieldsOf(event.type);
     const fields = known[event.type];
-    if (!fields) return undefined;
-    let weight = 0;
-    let members = '';
-    for (const { label, valueIn } of fields) {
-      const value = valueIn(event);
-      weight += label.length + weightOf(value);
-      if (weight > maxWeight) return undefined;
-      members += `${members && ','}${label}${JSON.stringify(value)}`;
-    }
-    return `${opening}${members}}}}`;
+    const members = fields ? membersOf(event, fields, maxWeight) : undefined;
+    return members === undefined ? undefined : `${opening}${members}}}}`;
   };
 }
