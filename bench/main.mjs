@@ -4,6 +4,7 @@ import { parseArgs } from 'node:util';
 import { withBench } from './harness/bench.mjs';
 import { threadhostDriver } from './harness/threadhost.mjs';
 import { judge } from './targets.mjs';
+import { measureAlternating } from './workloads/alternating.mjs';
 import { measureAttachments } from './workloads/attachments.mjs';
 import { measureFailover, measurePostgres } from './workloads/cluster.mjs';
 import { measureDisk } from './workloads/disk.mjs';
@@ -30,6 +31,7 @@ const peer =
 const checkout = process.env.BENCH_RELEASED;
 const RELEASED = {
   released: (bench) => measureTurns(bench, threadhostDriver({ checkout })),
+  alternating: (bench) => measureAlternating(bench, checkout),
   releasedPaced: (bench) => measurePaced(bench, { checkout }),
 };
 

@@ -10,6 +10,7 @@ const leadOverPeer = (read) => (all) => Math.min(read(all.langgraph), read(all.m
 const TARGETS = [
   ['Runs a second, times the faster peer', atLeast(12), (all) => rate(all.threadhost) / fasterPeer(all)],
   ['  times the earlier release', atLeast(0.95), (all) => rate(all.threadhost) / rate(all.released)],
+  ['  the same, with the two alternating', atLeast(0.95), ({ alternating }) => alternating.share],
   ['The same through the AI SDK', atLeast(3), (all) => rate(all.aiSdk) / fasterPeer(all)],
   ['The same on PostgreSQL', atLeast(2), (all) => all.postgres.all.runsPerSecond / fasterPeer(all)],
   ['  with one worker process', atLeast(2), (all) => all.postgres.oneWorker.runsPerSecond / fasterPeer(all)],

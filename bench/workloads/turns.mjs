@@ -5,7 +5,7 @@ import { checkedTurn, freshTurn, percentile, repeat, spread } from '../harness/s
 import { REPLY } from '../harness/script.mjs';
 import { bytesUnder, treeUsage } from '../harness/usage.mjs';
 
-const CLIENTS = 32;
+export const CLIENTS = 32;
 const EDGE_TURNS = 5;
 
 const usageOf = ({ pid }) => (pid ? treeUsage(pid) : {});
