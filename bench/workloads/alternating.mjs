@@ -27,9 +27,10 @@ async function alternate(sides, seconds) {
   return sides.map(({ runs, ms }) => runs / (ms / 1000));
 }
 
-async function measureRound(bench, checkout) {
+/** Resolves with the runs a second of each build. */
+async function measureRound(bench, builds) {
   const seconds = bench.quick ? 2 : 10;
-  const sides = [await startPaused(bench, {}), await startPaused(bench, { checkout })];
+  const sides = await repeat({ count: builds.length }, (at) => startPaused(bench, builds[at]));
   let isOver = false;
   const loop = async (side) => {
     for (; !isOver; side.runs++) await freshTurn(side.driver);
@@ -42,14 +43,18 @@ async function measureRound(bench, checkout) {
     return rates;
   }
   const loads = sides.flatMap((side) => Array.from({ length: CLIENTS }, () => loop(side)));
-  const [[threadhost, released]] = await Promise.all([measure(), ...loads]);
+  const [rates] = await Promise.all([measure(), ...loads]);
   for (const { server } of sides) await server.kill();
-  return { threadhost, released };
+  return rates;
 }
 
-/** Runs a second, in several rounds, because two processes of one build can differ by a few percent. */
+/** Two processes of one build can differ by a few percent, so there are several rounds, and each goes first in half. */
 export async function measureAlternating(bench, checkout) {
-  const rounds = await repeat({ count: bench.quick ? 1 : 5 }, () => measureRound(bench, checkout));
+  const rounds = await repeat({ count: bench.quick ? 2 : 6 }, async (at) => {
+    const inOrder = (pair) => (at % 2 === 0 ? pair : pair.toReversed());
+    const [threadhost, released] = inOrder(await measureRound(bench, inOrder([{}, { checkout }])));
+    return { threadhost, released };
+  });
   const total = (name) => rounds.reduce((sum, round) => sum + round[name], 0);
   return { share: total('threadhost') / total('released'), rounds };
 }
