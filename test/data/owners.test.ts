@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { resolveConfig } from '../../src/config/load/resolve.ts';
+import { backUpSqlite } from '../../src/store/admin/backup.ts';
 import { openDatabase } from '../../src/store/open.ts';
 import { Erasures } from '../../src/store/owners/erasures.ts';
 import { openSession, wait, withModel } from '../core/fixture.ts';
@@ -10,7 +11,7 @@ import type { TestClient } from '../support/client.ts';
 import { dialect } from '../support/database.ts';
 import { upload } from '../support/files.ts';
 import { forever, gate, type Script } from '../support/scripted-model.ts';
-import { startServer } from '../support/server.ts';
+import { startServer, temporaryFolder } from '../support/server.ts';
 import { tablesHolding } from '../support/stored-text.ts';
 import { dataOf, eventually, threadSaying } from './support.ts';
 
@@ -130,6 +131,30 @@ describe('eraseOwner', () => {
     expect(await dataOf(server).eraseOwner({ ownerId: 'zelda' })).toBe(0);
     expect((await server.createThread({ ownerId: 'zelda' })).thread.id).toBeDefined();
   });
+
+  it.runIf(dialect === 'sqlite').each(['erasure', 'backup'])(
+    "leaves no beginning of a word in the search index's own directory, after %s",
+    async (way) => {
+      const server = await startServer();
+      const { dataDir } = server.config;
+      // Enough words to fill pages, the last of which goes on with another owner's entries.
+      const words = Array.from({ length: 3000 }, (_, at) => `zelda${at}`).join(' ');
+      const [threadId] = await Promise.all([
+        threadSaying(server, [words], { ownerId: 'ann' }),
+        threadSaying(server, ['Kept'], { ownerId: 'bob' }),
+      ]);
+      expect(await dataOf(server).search('zelda7')).toHaveLength(1);
+
+      const cleanDir = way === 'backup' ? temporaryFolder() : dataDir;
+      if (way === 'backup') {
+        await server.deleteThread({ threadId });
+        backUpSqlite(dataDir, join(cleanDir, 'threadhost.db'));
+      } else await dataOf(server).eraseOwner({ ownerId: 'ann' });
+      expect(readFileSync(join(cleanDir, 'threadhost.db')).includes('zelda')).toBe(false);
+      const cleaned = way === 'backup' ? await startServer({ dataDir: cleanDir }) : server;
+      expect(await dataOf(cleaned).search('kept')).toHaveLength(1);
+    },
+  );
 
   it('leaves no trace of an owner who steered a turn, signed in with no token of ours', async () => {
     const { server } = await startSample();

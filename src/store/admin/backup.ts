@@ -3,9 +3,10 @@ import { dirname } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { messageOf, SetupError } from '../../domain/errors.ts';
 import { existingSqliteFile } from '../sqlite/files.ts';
+import { mayHoldErasedText, rebuildSearchIndex } from '../sqlite/scrub.ts';
 
-function withFile<Result>(file: string, use: (connection: Sqlite.Database) => Result): Result {
-  const connection = new Sqlite(file, { readonly: true });
+function withFile<Result>(file: string, readonly: boolean, use: (connection: Sqlite.Database) => Result): Result {
+  const connection = new Sqlite(file, { readonly });
   try {
     return use(connection);
   } finally {
@@ -22,11 +23,16 @@ export function backUpSqlite(dataDir: string, target: string): void {
     mkdirSync(dirname(target), { recursive: true });
     writeFileSync(draft, '', { mode: 0o600 });
     // SQLite's backup API starts over at each write by another process, so on a busy server it may never end.
-    withFile(source, (connection) => {
+    withFile(source, true, (connection) => {
       connection.pragma('synchronous = FULL');
       connection.prepare('VACUUM INTO ?').run(draft);
     });
-    const verdict = withFile(draft, (copy) => copy.pragma('quick_check', { simple: true }));
+    const verdict = withFile(draft, false, (copy) => {
+      copy.pragma('synchronous = FULL');
+      copy.pragma('secure_delete = ON');
+      if (mayHoldErasedText(copy)) rebuildSearchIndex(copy);
+      return copy.pragma('quick_check', { simple: true });
+    });
     if (verdict !== 'ok') throw new Error(`the copy is damaged: ${verdict}`);
     renameSync(draft, target);
   } catch (error) {

@@ -18,10 +18,21 @@ export async function noteErasure(transaction: Transaction): Promise<void> {
   await transaction.execute(`PRAGMA user_version = ${MAY_HOLD_ERASED_TEXT}`);
 }
 
+export const mayHoldErasedText = (connection: Sqlite.Database): boolean =>
+  numberOf(connection, 'user_version') === MAY_HOLD_ERASED_TEXT;
+
+/** The index finds each of its pages by the beginning of its first word, and keeps that when the word is deleted. */
+export function rebuildSearchIndex(connection: Sqlite.Database): void {
+  // A backup may be of a store that has yet to be migrated.
+  if (!connection.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'SearchIndex'").get()) return;
+  connection.exec(`INSERT INTO "SearchIndex" ("SearchIndex") VALUES ('rebuild')`);
+}
+
 /** Removes erased text from the file and from its write-ahead log. No transaction may be open. */
 export function scrub(connection: Sqlite.Database): void {
   const bytes = numberOf(connection, 'page_count') * numberOf(connection, 'page_size');
-  if (numberOf(connection, 'user_version') === MAY_HOLD_ERASED_TEXT && bytes <= MAX_REBUILT_BYTES) {
+  if (mayHoldErasedText(connection) && bytes <= MAX_REBUILT_BYTES) {
+    rebuildSearchIndex(connection);
     connection.exec('VACUUM');
     markClean(connection);
   }
