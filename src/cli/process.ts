@@ -40,11 +40,13 @@ export async function loadGraphqlForProduction(): Promise<void> {
   delete process.env.NODE_ENV;
 }
 
-export function tuneCollector(): void {
+export function tuneV8(): void {
   // On a machine with plenty of memory V8 lets the heap grow to four times what is live before it collects.
   setFlagsFromString('--heap-growing-percent=50');
   // A run outlasts one young collection. V8 would take that for a long life, and make its like in the old heap.
   setFlagsFromString('--no-allocation-site-pretenuring');
+  // Most of the server's functions are called once for each run, and would be optimised only after 3,000 runs.
+  if (Number.parseInt(process.versions.node, 10) >= 22) setFlagsFromString('--invocation-count-for-turbofan=1000');
 }
 
 /** An error in a user's timer, listener or forgotten promise fails the tool or code agent that set it off, and no more. */

@@ -1,10 +1,10 @@
 import { type Flags, loadConfig, unknownVariables } from '../config/load/index.ts';
 import { createLogger } from '../server/logger.ts';
 import { banner } from './banner.ts';
-import { loadGraphqlForProduction, stopRequested, surviveUncaughtErrors, tuneCollector } from './process.ts';
+import { loadGraphqlForProduction, stopRequested, surviveUncaughtErrors, tuneV8 } from './process.ts';
 
 export async function serve(flags: Flags): Promise<void> {
-  tuneCollector();
+  tuneV8();
   await loadGraphqlForProduction();
   const loaded = await loadConfig(flags);
   const log = createLogger(loaded.config.logLevel);
