@@ -30,7 +30,8 @@ export const newId = (kind: IdKind): string =>
 /** Undefined for anything that this server cannot have issued. */
 export function kindOfId(id: string): IdKind | undefined {
   const kind = ID.test(id) ? KINDS.get(id.slice(0, 3)) : undefined;
-  return (kind === 'checkpoint') === id.length > ID_LENGTH ? kind : undefined;
+  const hasVersion = id.length > ID_LENGTH;
+  return (kind === 'checkpoint') === hasVersion ? kind : undefined;
 }
 
 const retype = (id: string, kind: IdKind): string => PREFIXES[kind] + id.slice(3, ID_LENGTH);

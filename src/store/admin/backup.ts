@@ -5,9 +5,10 @@ import { messageOf, SetupError } from '../../domain/errors.ts';
 import { existingSqliteFile } from '../sqlite/files.ts';
 import { mayHoldErasedText, rebuildSearchIndex } from '../sqlite/scrub.ts';
 
-function withFile<Result>(file: string, readonly: boolean, use: (connection: Sqlite.Database) => Result): Result {
-  const connection = new Sqlite(file, { readonly });
+function withFile<Result>(file: string, options: Sqlite.Options, use: (connection: Sqlite.Database) => Result): Result {
+  const connection = new Sqlite(file, options);
   try {
+    connection.pragma('synchronous = FULL');
     return use(connection);
   } finally {
     connection.close();
@@ -23,12 +24,8 @@ export function backUpSqlite(dataDir: string, target: string): void {
     mkdirSync(dirname(target), { recursive: true });
     writeFileSync(draft, '', { mode: 0o600 });
     // SQLite's backup API starts over at each write by another process, so on a busy server it may never end.
-    withFile(source, true, (connection) => {
-      connection.pragma('synchronous = FULL');
-      connection.prepare('VACUUM INTO ?').run(draft);
-    });
-    const verdict = withFile(draft, false, (copy) => {
-      copy.pragma('synchronous = FULL');
+    withFile(source, { readonly: true }, (connection) => connection.prepare('VACUUM INTO ?').run(draft));
+    const verdict = withFile(draft, { readonly: false }, (copy) => {
       copy.pragma('secure_delete = ON');
       if (mayHoldErasedText(copy)) rebuildSearchIndex(copy);
       return copy.pragma('quick_check', { simple: true });
